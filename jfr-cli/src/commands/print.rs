@@ -1,0 +1,91 @@
+//! `jfrtool print`
+
+use std::cell::RefCell;
+
+use anyhow::Context;
+
+use crate::Status;
+use crate::filter::{SeenTypes, TypeFilter};
+use crate::input::{Input, Losses};
+use crate::output::{self, CANNOT_WRITE, Stdout};
+use crate::print::{Document, Format, Notice, Options};
+use crate::progress::Progress;
+
+const DEFAULT_STACK_DEPTH: usize = 5;
+
+/// Print the events of recordings, as the JDK's `jfr print` does
+///
+/// A damaged file prints all that can be read, says on standard error what was lost, and exits with 1.
+#[derive(clap::Args)]
+#[command(after_help = "\
+Examples:
+  jfrtool print --events 'datadog.*' recording.jfr
+  jfrtool print --categories GC --json recording.jfr
+  jfrtool print --jsonl recording.jfr.gz | jq .type")]
+pub struct Args {
+    /// One JSON document
+    #[arg(long, group = "format")]
+    json: bool,
+
+    /// One compact JSON object a line, with whole stacks
+    #[arg(long, group = "format")]
+    jsonl: bool,
+
+    /// One XML document
+    #[arg(long, group = "format")]
+    xml: bool,
+
+    /// Text with unrounded numbers and times
+    #[arg(long, group = "format")]
+    exact: bool,
+
+    #[command(flatten)]
+    filter: TypeFilter,
+
+    /// Frames to show of each stack [default: 5; with --jsonl, all]
+    #[arg(long, value_name = "DEPTH", overrides_with = "stack_depth")]
+    stack_depth: Option<usize>,
+
+    /// Recordings, compressed or not; `-` is standard input
+    #[arg(required = true, value_name = "FILE")]
+    files: Vec<Input>,
+}
+
+impl Args {
+    pub fn run(self) -> anyhow::Result<Status> {
+        let out = Stdout::open().context(CANNOT_WRITE)?;
+        let progress = Progress::new(&self.files, !out.is_terminal());
+        let mut document = Document::new(self.options(), out);
+        let seen = RefCell::new(SeenTypes::default());
+        let mut status = Status::Success;
+
+        for input in &self.files {
+            let losses = RefCell::new(Losses::new(input, &progress));
+            let notify = |notice: Notice<'_>| match notice {
+                Notice::Lost(error) => losses.borrow_mut().report(error),
+                Notice::Types(metadata) if !self.filter.is_empty() => seen.borrow_mut().add(metadata, &self.filter),
+                Notice::Types(_) => {}
+                Notice::Progress(bytes) => progress.advance(bytes),
+            };
+            match input.open() {
+                Ok(source) => document.print(source, notify).context(CANNOT_WRITE)?,
+                Err(error) => notify(Notice::Lost(&error)),
+            }
+            status = status.max(losses.into_inner().finish());
+        }
+        document.finish().context(CANNOT_WRITE)?;
+        drop(progress);
+        self.filter.hints(&seen.borrow()).iter().for_each(output::complain);
+        Ok(status)
+    }
+
+    fn options(&self) -> Options {
+        let (format, stack_depth) = match self {
+            Self { json: true, .. } => (Format::Json, DEFAULT_STACK_DEPTH),
+            Self { jsonl: true, .. } => (Format::JsonLines, usize::MAX),
+            Self { xml: true, .. } => (Format::Xml, DEFAULT_STACK_DEPTH),
+            _ => (Format::Text { exact: self.exact }, DEFAULT_STACK_DEPTH),
+        };
+        Options { format, stack_depth: self.stack_depth.unwrap_or(stack_depth), filter: self.filter.clone() }
+    }
+}

@@ -1,0 +1,43 @@
+//! `jfrtool summary`
+
+use std::io::Write;
+use std::sync::Arc;
+
+use anyhow::Context;
+
+use crate::Status;
+use crate::input::{Input, Losses, map_inputs};
+use crate::output::{CANNOT_WRITE, Stdout};
+use crate::progress::Progress;
+use crate::summary::Summary;
+
+/// Count the events of each type, as the JDK's `jfr summary` does
+///
+/// It reads sizes and type ids only; `validate` decodes everything.
+#[derive(clap::Args)]
+#[command(after_help = "Example:\n  jfrtool summary recording.jfr")]
+pub struct Args {
+    /// Recordings, compressed or not; `-` is standard input
+    #[arg(required = true, value_name = "FILE")]
+    files: Vec<Input>,
+}
+
+impl Args {
+    pub fn run(self) -> anyhow::Result<Status> {
+        let mut out = Stdout::open().context(CANNOT_WRITE)?;
+        let progress = Arc::new(Progress::new(&self.files, true));
+        let (shared, several) = (Arc::clone(&progress), self.files.len() > 1);
+        let mut status = Status::Success;
+
+        for (input, summary) in map_inputs(self.files, move |input| Summary::of(input.open(), &shared)) {
+            if let Some(table) = summary.table() {
+                let title = if several { format!("\n File: {input}") } else { String::new() };
+                progress.suspend(|| out.write_all((title + &table).as_bytes())).context(CANNOT_WRITE)?;
+            }
+            let mut losses = Losses::new(&input, &progress);
+            summary.problems().iter().for_each(|problem| losses.report(problem));
+            status = status.max(losses.finish());
+        }
+        Ok(status)
+    }
+}

@@ -1,0 +1,106 @@
+//! The files named on the command line.
+
+use std::ffi::OsString;
+use std::path::PathBuf;
+use std::sync::{Arc, LazyLock};
+use std::{fmt, fs, io};
+
+use jfr_core::read::MetadataCache;
+use jfr_core::source::Source;
+use jfr_core::{Error, parallel};
+
+use crate::progress::Progress;
+use crate::{Status, output};
+
+/// Files of one run mostly come from one producer.
+static METADATA: LazyLock<Arc<MetadataCache>> = LazyLock::new(Arc::default);
+
+/// A path, or `-` for standard input.
+#[derive(Debug, Clone)]
+pub enum Input {
+    File(PathBuf),
+    Stdin,
+}
+
+impl From<OsString> for Input {
+    fn from(argument: OsString) -> Self {
+        if argument == "-" { Self::Stdin } else { Self::File(argument.into()) }
+    }
+}
+
+impl Input {
+    pub fn open(&self) -> Result<Source, Error> {
+        let source = match self {
+            Self::File(path) => Source::open(path),
+            Self::Stdin => Source::from_reader(io::stdin()),
+        };
+        Ok(source?.with_metadata_cache(Arc::clone(&METADATA)))
+    }
+
+    /// The size as stored, where it is known beforehand.
+    pub fn size(&self) -> Option<u64> {
+        let Self::File(path) = self else { return None };
+        fs::metadata(path).ok().filter(fs::Metadata::is_file).map(|status| status.len())
+    }
+}
+
+impl fmt::Display for Input {
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        match self {
+            Self::File(path) => path.display().fmt(f),
+            Self::Stdin => f.write_str("(standard input)"),
+        }
+    }
+}
+
+/// Applies `job` to each input and yields the results in order. Small files are spread over the threads; a large one
+/// runs on the calling thread, from where it can spread its chunks.
+pub fn map_inputs<T: Send + 'static>(
+    inputs: Vec<Input>,
+    job: impl Fn(&Input) -> T + Send + Sync + 'static,
+) -> impl Iterator<Item = (Input, T)> {
+    const SMALL_FILE: u64 = 4 << 20;
+    let (job, alone) = (Arc::new(job), inputs.len() == 1);
+    let shared = Arc::clone(&job);
+    let sized = inputs.into_iter().map(move |input| (input.size().filter(|size| !alone && *size < SMALL_FILE), input));
+    parallel::map_ordered(
+        sized,
+        |(size, _)| size.unwrap_or(0),
+        move |(size, input)| (size.map(|_| shared(&input)), input),
+    )
+    .map(move |(done, input)| {
+        let result = done.unwrap_or_else(|| job(&input));
+        (input, result)
+    })
+}
+
+/// Says on standard error what was lost of one input.
+pub struct Losses<'a> {
+    input: &'a Input,
+    progress: &'a Progress,
+    count: u64,
+}
+
+impl<'a> Losses<'a> {
+    /// A badly damaged file must not bury the terminal.
+    const LISTED: u64 = 20;
+
+    pub fn new(input: &'a Input, progress: &'a Progress) -> Self {
+        Self { input, progress, count: 0 }
+    }
+
+    pub fn report(&mut self, error: &Error) {
+        self.count += 1;
+        if self.count <= Self::LISTED {
+            self.progress.suspend(|| output::complain(format_args!("{}: {error}", self.input)));
+        }
+    }
+
+    pub fn finish(self) -> Status {
+        if self.count > Self::LISTED {
+            let message = format_args!("{}: more is damaged; `jfrtool validate` counts it", self.input);
+            self.progress.suspend(|| output::complain(message));
+        }
+        if self.count == 0 { Status::Success } else { Status::Failure }
+    }
+}

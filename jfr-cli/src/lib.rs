@@ -1,0 +1,61 @@
+//! The code of `jfrtool`. It is a library only so that fuzz targets can call it: the command line is the interface.
+
+mod commands;
+mod filter;
+mod input;
+mod java;
+mod output;
+#[doc(hidden)]
+pub mod print;
+mod progress;
+mod summary;
+
+use std::io;
+use std::process::ExitCode;
+
+use clap::Parser;
+
+use commands::Command;
+
+/// Printing follows references recursively, up to `limits::REFERENCE_DEPTH`.
+const WORKER_STACK_BYTES: usize = 8 << 20;
+
+/// Validates and prints Java Flight Recorder files.
+///
+/// Each FILE may be compressed with gzip, zip, lz4 or zstd; `-` is standard input.
+#[derive(Parser)]
+#[command(name = "jfrtool", version, after_help = commands::EXAMPLES)]
+struct Cli {
+    #[command(subcommand)]
+    command: Command,
+}
+
+/// How a command ended. clap ends a wrong command line with 2 itself.
+#[derive(Debug, Clone, Copy, PartialEq, Eq, PartialOrd, Ord)]
+enum Status {
+    Success = 0,
+    /// The input is invalid or damaged.
+    Failure = 1,
+    /// The command could not do its work.
+    Trouble = 2,
+}
+
+/// Runs the process's command line.
+pub fn main() -> ExitCode {
+    let command = Cli::parse().command;
+    let on_error = command.status_on_error();
+    let threads = rayon::ThreadPoolBuilder::new().stack_size(WORKER_STACK_BYTES).build_global();
+    let status = threads.map_err(anyhow::Error::from).and_then(|()| command.run()).unwrap_or_else(|error| {
+        if error.downcast_ref::<io::Error>().is_some_and(is_closed_pipe) {
+            return Status::Success;
+        }
+        output::complain(format_args!("{error:#}"));
+        on_error
+    });
+    ExitCode::from(status as u8)
+}
+
+/// The reader, such as `head`, has seen all that it wants.
+fn is_closed_pipe(error: &io::Error) -> bool {
+    error.kind() == io::ErrorKind::BrokenPipe
+}

@@ -1,0 +1,5 @@
+//! The `jfrtool` binary.
+
+fn main() -> std::process::ExitCode {
+    jfr_cli::main()
+}

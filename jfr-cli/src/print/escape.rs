@@ -1,0 +1,82 @@
+//! Strings as each format writes them. Like the JDK, the escapes stand for UTF-16 units, not characters.
+
+use std::io::Write;
+
+use jfr_core::Text;
+
+use crate::java::number;
+
+/// Unescaped. Java's encoder turns an unpaired surrogate into `?`.
+#[inline]
+pub fn plain(out: &mut Vec<u8>, text: Text<'_>) {
+    match text.as_ascii() {
+        Some(ascii) => out.extend_from_slice(ascii),
+        None if text.is_bytes() => out.extend_from_slice(text.to_str().as_bytes()),
+        None => plain_units(out, &text.to_utf16()),
+    }
+}
+
+pub fn plain_units(out: &mut Vec<u8>, units: &[u16]) {
+    for decoded in char::decode_utf16(units.iter().copied()) {
+        out.extend_from_slice(decoded.unwrap_or('?').encode_utf8(&mut [0; 4]).as_bytes());
+    }
+}
+
+/// The inside of a JSON string. `SLASH` escapes `/` too, as the JDK does.
+#[inline]
+pub fn json<const SLASH: bool>(out: &mut Vec<u8>, text: Text<'_>) {
+    let special = |byte: u8| (byte < b' ') | (byte == b'"') | (byte == b'\\') | (SLASH & (byte == b'/'));
+    escaped(out, text, special, json_unit::<SLASH>);
+}
+
+pub fn json_unit<const SLASH: bool>(out: &mut Vec<u8>, unit: u16) {
+    match u8::try_from(unit) {
+        Ok(0x08) => out.extend_from_slice(b"\\b"),
+        Ok(0x0c) => out.extend_from_slice(b"\\f"),
+        Ok(b'\n') => out.extend_from_slice(b"\\n"),
+        Ok(b'\r') => out.extend_from_slice(b"\\r"),
+        Ok(b'\t') => out.extend_from_slice(b"\\t"),
+        Ok(b'/') if SLASH => out.extend_from_slice(b"\\/"),
+        Ok(byte @ (b'"' | b'\\')) => out.extend_from_slice(&[b'\\', byte]),
+        Ok(byte @ b' '..=0x7f) => out.push(byte),
+        // Writing to memory does not fail.
+        _ => drop(write!(out, "\\u{unit:04x}")),
+    }
+}
+
+#[inline]
+pub fn xml(out: &mut Vec<u8>, text: Text<'_>) {
+    let special = |byte: u8| (byte == b'"') | (byte == b'&') | (byte == b'\'') | (byte == b'<') | (byte == b'>');
+    escaped(out, text, special, xml_unit);
+}
+
+pub fn xml_unit(out: &mut Vec<u8>, unit: u16) {
+    match u8::try_from(unit) {
+        Ok(b'"') => out.extend_from_slice(b"&quot;"),
+        Ok(b'&') => out.extend_from_slice(b"&amp;"),
+        Ok(b'\'') => out.extend_from_slice(b"&apos;"),
+        Ok(b'<') => out.extend_from_slice(b"&lt;"),
+        Ok(b'>') => out.extend_from_slice(b"&gt;"),
+        Ok(byte @ 0..=0x7f) => out.push(byte),
+        _ => {
+            out.extend_from_slice(b"&#");
+            number::integer(out, unit);
+            out.push(b';');
+        }
+    }
+}
+
+#[inline(always)]
+fn escaped(out: &mut Vec<u8>, text: Text<'_>, special: impl Fn(u8) -> bool, write_unit: impl Fn(&mut Vec<u8>, u16)) {
+    let Some(ascii) = text.as_ascii() else {
+        return text.to_utf16().into_iter().for_each(|unit| write_unit(out, unit));
+    };
+    for block in ascii.chunks(32) {
+        // Without an early exit, this test compiles to vector instructions.
+        if block.iter().fold(false, |any, &byte| any | special(byte)) {
+            block.iter().for_each(|&byte| if special(byte) { write_unit(out, byte.into()) } else { out.push(byte) });
+        } else {
+            out.extend_from_slice(block);
+        }
+    }
+}

@@ -1,0 +1,129 @@
+//! The table of `summary`.
+
+use std::fmt::Write;
+use std::sync::Arc;
+
+use foldhash::HashMap;
+use jfr_core::model::{ChunkHeader, Metadata, TypeId};
+use jfr_core::read::Tally;
+use jfr_core::source::Source;
+use jfr_core::{Chunk, Error, ErrorKind, limits};
+
+use crate::java::time::LocalTime;
+use crate::progress::Progress;
+
+#[derive(Default)]
+pub struct Summary {
+    first: Option<ChunkHeader>,
+    chunks: u64,
+    duration_nanos: i128,
+    /// By name, since ids mean nothing outside their chunk.
+    rows: HashMap<String, Row>,
+    name_width: usize,
+    types: Option<Arc<Metadata>>,
+    problems: Vec<Error>,
+}
+
+#[derive(Default)]
+struct Row {
+    count: u64,
+    bytes: u64,
+}
+
+/// What is kept of a chunk, so that its buffer is free again at once.
+type Counted = (ChunkHeader, Arc<Metadata>, Vec<Tally>);
+
+impl Summary {
+    pub fn of(source: Result<Source, Error>, progress: &Progress) -> Self {
+        let mut source = match source {
+            Ok(source) => source,
+            Err(error) => return Self { problems: vec![error], ..Self::default() },
+        };
+        let mut summary = Self::default();
+        for ((counted, problems), stored) in source.map_decoded(|decoded| (count(decoded.chunk), decoded.stored)) {
+            counted.into_iter().for_each(|counted| summary.add(counted));
+            summary.problems.extend(problems);
+            summary.problems.truncate(limits::PROBLEMS_PER_CHUNK);
+            progress.advance(stored);
+        }
+        summary
+    }
+
+    pub fn problems(&self) -> &[Error] {
+        &self.problems
+    }
+
+    fn add(&mut self, (header, metadata, tallies): Counted) {
+        let prefix = if self.first.get_or_insert(header).version.major == 1 { "com.oracle.jdk" } else { "jdk" };
+        let (metadata_row, checkpoint_row) = (format!("{prefix}.Metadata"), format!("{prefix}.Checkpoint"));
+        self.chunks += 1;
+        self.duration_nanos += header.duration().as_nanos();
+
+        if !self.types.as_ref().is_some_and(|types| Arc::ptr_eq(types, &metadata)) {
+            for name in metadata.event_types().map(|ty| ty.name()) {
+                self.name_width = self.name_width.max(width(name));
+                self.rows.entry(name.into()).or_default();
+            }
+            self.rows.entry(metadata_row.clone()).or_default();
+            self.rows.entry(checkpoint_row.clone()).or_default();
+        }
+        for tally in tallies {
+            let name = match (tally.type_id, metadata.event_type(tally.type_id)) {
+                (TypeId::METADATA, _) => metadata_row.clone(),
+                (TypeId::CHECKPOINT, _) => checkpoint_row.clone(),
+                (_, Some(ty)) => ty.name().into(),
+                (id, None) => format!("{} (missing event metadata)", id.0 as i64),
+            };
+            let row = self.rows.entry(name).or_default();
+            row.count += tally.count;
+            row.bytes += tally.bytes;
+        }
+        self.types = Some(metadata);
+    }
+
+    /// The JDK's layout; `None` if no chunk could be read.
+    pub fn table(&self) -> Option<String> {
+        const TITLE: &str = " Event Type";
+        const COLUMNS: &str = "      Count  Size (bytes) ";
+        /// One absurd name must not pad every row.
+        const WIDEST: usize = 1000;
+
+        let first = self.first?;
+        let mut start = Vec::new();
+        LocalTime::new(first.start(), 0).write_to_the_second(&mut start);
+        let name_width = self.name_width.clamp(TITLE.len(), WIDEST);
+        let mut table = format!(
+            "\n Version: {}\n Chunks: {}\n Start: {} (UTC)\n Duration: {} s\n\n{TITLE:name_width$}{COLUMNS}\n{}\n",
+            first.version,
+            self.chunks,
+            String::from_utf8_lossy(&start),
+            (self.duration_nanos + 500_000_000) / 1_000_000_000,
+            "=".repeat(name_width + COLUMNS.len()),
+        );
+        let mut rows: Vec<_> = self.rows.iter().collect();
+        rows.sort_by(|a, b| b.1.count.cmp(&a.1.count).then_with(|| a.0.encode_utf16().cmp(b.0.encode_utf16())));
+        for (name, row) in rows {
+            let padding = name_width.saturating_sub(width(name));
+            // Writing to memory does not fail.
+            let _ = writeln!(table, " {name}{:padding$}{:10}  {:12}", "", row.count, row.bytes);
+        }
+        Some(table)
+    }
+}
+
+/// As Java measures it.
+fn width(name: &str) -> usize {
+    name.encode_utf16().count()
+}
+
+fn count(chunk: Result<Chunk, Vec<Error>>) -> (Option<Counted>, Vec<Error>) {
+    match chunk {
+        Ok(chunk) => {
+            // Events of undeclared types get a row of their own, so the summary loses nothing by them.
+            let lost =
+                chunk.problems().filter(|problem| !matches!(problem.kind(), ErrorKind::UndeclaredEventType { .. }));
+            (Some((*chunk.header(), Arc::clone(chunk.metadata()), chunk.tallies().to_vec())), lost.cloned().collect())
+        }
+        Err(problems) => (None, problems),
+    }
+}

@@ -1,0 +1,18 @@
+//! What a recording describes, apart from how its bytes are read.
+
+mod descriptor;
+mod header;
+mod ids;
+mod metadata;
+mod role;
+mod time;
+mod unit;
+
+pub use descriptor::{BaseType, JavaType, parameter_types};
+pub use header::{ChunkHeader, ChunkState, Version};
+pub use ids::{ChunkOffset, ConstantId, FileOffset, Ticks, TypeId, TypeIndex};
+pub use metadata::{Annotation, Encoding, Field, Metadata, Primitive, Region, Setting, Type, TypeKind};
+pub(crate) use role::Roles;
+pub use role::{Known, Role};
+pub use time::{Clock, Timespan, Timestamp};
+pub use unit::{DataUnit, TimespanUnit, TimestampUnit, Unit};

@@ -1,0 +1,119 @@
+//! The types and field names that readers give a meaning of their own.
+
+use super::Field;
+
+/// A well-known type.
+#[derive(Debug, Clone, Copy, PartialEq, Eq)]
+#[allow(missing_docs, reason = "named after the types")]
+pub enum Known {
+    Thread,
+    ThreadGroup,
+    StackTrace,
+    StackFrame,
+    FrameType,
+    Method,
+    Class,
+    ClassLoader,
+    Package,
+    Symbol,
+    OldObject,
+}
+
+impl Known {
+    pub(crate) fn of(type_name: &str) -> Option<Self> {
+        // Format 1.0 has the second prefix.
+        let simple = type_name.strip_prefix("jdk.types.").or_else(|| type_name.strip_prefix("com.oracle.jfr.types."));
+        Some(match (type_name, simple) {
+            ("java.lang.Thread", _) => Self::Thread,
+            ("java.lang.Class", _) => Self::Class,
+            ("jdk.types.OldObject", _) => Self::OldObject,
+            (_, Some("ThreadGroup")) => Self::ThreadGroup,
+            (_, Some("StackTrace")) => Self::StackTrace,
+            (_, Some("StackFrame")) => Self::StackFrame,
+            (_, Some("FrameType")) => Self::FrameType,
+            (_, Some("Method")) => Self::Method,
+            (_, Some("ClassLoader")) => Self::ClassLoader,
+            (_, Some("Package")) => Self::Package,
+            (_, Some("Symbol")) => Self::Symbol,
+            _ => return None,
+        })
+    }
+}
+
+macro_rules! roles {
+    ($($variant:ident = $name:literal,)*) => {
+        /// A well-known field name. Finding a field by role compares no text.
+        #[derive(Debug, Clone, Copy, PartialEq, Eq)]
+        pub enum Role {
+            $(#[doc = concat!("`", $name, "`")] $variant,)*
+        }
+
+        impl Role {
+            const COUNT: usize = [$($name),*].len();
+
+            /// The field's name.
+            pub fn name(self) -> &'static str {
+                match self {
+                    $(Self::$variant => $name,)*
+                }
+            }
+
+            pub(crate) fn of(field_name: &str) -> Option<Self> {
+                match field_name {
+                    $($name => Some(Self::$variant),)*
+                    _ => None,
+                }
+            }
+        }
+    };
+}
+
+roles! {
+    StartTime = "startTime",
+    Duration = "duration",
+    EventThread = "eventThread",
+    SampledThread = "sampledThread",
+    StackTrace = "stackTrace",
+    OsName = "osName",
+    OsThreadId = "osThreadId",
+    JavaName = "javaName",
+    JavaThreadId = "javaThreadId",
+    Virtual = "virtual",
+    Group = "group",
+    Parent = "parent",
+    Truncated = "truncated",
+    Frames = "frames",
+    Method = "method",
+    LineNumber = "lineNumber",
+    BytecodeIndex = "bytecodeIndex",
+    JavaFrame = "javaFrame",
+    Type = "type",
+    Name = "name",
+    Descriptor = "descriptor",
+    Modifiers = "modifiers",
+    Hidden = "hidden",
+    ClassLoader = "classLoader",
+    Package = "package",
+}
+
+/// Where the field of each role stands in one type.
+#[derive(Debug, Clone)]
+pub(crate) struct Roles([u32; Role::COUNT]);
+
+impl Roles {
+    pub fn of(fields: &[Field]) -> Self {
+        let mut positions = [u32::MAX; Role::COUNT];
+        for (position, field) in fields.iter().enumerate().rev() {
+            if let Some(role) = field.role() {
+                positions[role as usize] = position as u32;
+            }
+        }
+        Self(positions)
+    }
+
+    /// Past the last field if the type has no such role.
+    #[inline]
+    pub fn position(&self, role: Role) -> usize {
+        self.0[role as usize] as usize
+    }
+}

@@ -1,0 +1,167 @@
+//! Events, and iteration over a chunk's events.
+
+use std::ops::Deref;
+
+use serde::Deserialize;
+
+use super::walk::Unobserved;
+use super::{Object, Record, Records, Segment, StackTrace, Thread};
+use crate::model::{Field, Role, Ticks, Timespan, Timestamp, Type};
+use crate::{Chunk, ErrorKind, Result};
+
+/// One event. It dereferences to an [`Object`], which gives its fields.
+#[derive(Debug, Clone, Copy)]
+pub struct Event<'a> {
+    object: Object<'a>,
+    record: Record,
+}
+
+impl<'a> Deref for Event<'a> {
+    type Target = Object<'a>;
+
+    #[inline]
+    fn deref(&self) -> &Object<'a> {
+        &self.object
+    }
+}
+
+impl<'a> Event<'a> {
+    /// The full name of its type.
+    pub fn name(&self) -> &'a str {
+        self.ty().name()
+    }
+
+    /// The record that holds it.
+    pub fn record(&self) -> Record {
+        self.record
+    }
+
+    /// When it started, on its chunk's clock. Without a `startTime` field, that is the chunk's start.
+    #[inline]
+    pub fn start_ticks(&self) -> Ticks {
+        let start = self.start_field().and_then(|field| self.value(field).as_i64());
+        start.map_or(self.chunk().header().start_ticks, Ticks)
+    }
+
+    /// Its start plus the number in its `duration` field, by which the JDK orders events.
+    #[inline]
+    pub fn end_ticks(&self) -> Ticks {
+        Ticks(self.start_ticks().0.wrapping_add(self.get_role(Role::Duration).as_i64().unwrap_or(0)))
+    }
+
+    /// When it started.
+    pub fn start_time(&self) -> Timestamp {
+        let annotated = self.start_field().and_then(|field| self.timestamp(field));
+        annotated.unwrap_or_else(|| Timestamp::from_nanos(self.chunk().clock().epoch_nanos(self.start_ticks()).into()))
+    }
+
+    /// How long it lasted; zero if it has no `duration`.
+    pub fn duration(&self) -> Timespan {
+        let Some(field) = self.ty().field_in(Role::Duration) else { return Timespan::ZERO };
+        let ticks = || Ticks(self.value(field).as_i64().unwrap_or(0));
+        match field.unit() {
+            Some(_) => self.timespan(field).unwrap_or(Timespan::ZERO),
+            None => Timespan::from_nanos(self.chunk().clock().nanos(ticks()).into()),
+        }
+    }
+
+    /// Its `eventThread`, or the `sampledThread` that the JDK's samples have instead.
+    pub fn thread(&self) -> Option<Thread<'a>> {
+        Thread::of(self.get_role(Role::EventThread)).or_else(|| Thread::of(self.get_role(Role::SampledThread)))
+    }
+
+    /// Its `stackTrace`.
+    pub fn stack_trace(&self) -> Option<StackTrace<'a>> {
+        StackTrace::of(self.get_role(Role::StackTrace))
+    }
+
+    /// The JDK takes the first field for the start, whatever its name.
+    #[inline]
+    fn start_field(&self) -> Option<&'a Field> {
+        self.ty().field_in(Role::StartTime).or(self.ty().fields().first())
+    }
+}
+
+impl Chunk {
+    /// The event in one of this chunk's records.
+    ///
+    /// # Errors
+    /// If the record is not of a declared event type, or its fields cannot be read.
+    #[inline]
+    pub fn event(&self, record: Record) -> Result<Event<'_>> {
+        match self.metadata().event_type(record.type_id) {
+            Some(ty) => self.event_of(ty, record),
+            None => Err(self.error(ErrorKind::UndeclaredEventType { id: record.type_id, count: 1 }, record.start)),
+        }
+    }
+
+    #[inline]
+    fn event_of<'a>(&'a self, ty: &'a Type, record: Record) -> Result<Event<'a>> {
+        self.observe_event(ty, record, &mut Unobserved)?;
+        Ok(Event { object: Object::inline(self, ty, record.payload), record })
+    }
+
+    /// The events in file order, which is not the order of time. An event that cannot be decoded is an `Err`, and
+    /// iteration goes on after it.
+    pub fn events(&self) -> Events<'_> {
+        self.events_in(self.segments())
+    }
+
+    /// The events of some of this chunk's segments, so that threads can share a large chunk.
+    pub fn events_in<'a>(&'a self, segments: &'a [Segment]) -> Events<'a> {
+        Events { chunk: self, segments: segments.iter(), records: self.records_in(&Segment(0..0)), wanted: None }
+    }
+
+    /// The events of the type with this full name, each deserialized as [`Object::deserialize`] describes.
+    pub fn events_as<'a, T: Deserialize<'a>>(
+        &'a self,
+        type_name: &str,
+    ) -> impl Iterator<Item = Result<T>> + use<'a, T> {
+        self.events().of_types(|ty| ty.name() == type_name).map(|event| event?.deserialize())
+    }
+}
+
+/// The events of a chunk; see [`Chunk::events`].
+pub struct Events<'a> {
+    chunk: &'a Chunk,
+    segments: std::slice::Iter<'a, Segment>,
+    records: Records<'a>,
+    /// By type index.
+    wanted: Option<Vec<bool>>,
+}
+
+impl Events<'_> {
+    /// Leaves out, without decoding them, the events whose type is not wanted. `wanted` is asked once per type.
+    #[must_use]
+    pub fn of_types(mut self, mut wanted: impl FnMut(&Type) -> bool) -> Self {
+        let metadata = self.chunk.metadata();
+        let mut table = vec![false; metadata.types().len()];
+        for ty in self.chunk.tallies().iter().filter_map(|tally| metadata.event_type(tally.type_id)) {
+            let index = ty.index().get();
+            table[index] = self.wanted.as_ref().is_none_or(|earlier| earlier[index]) && wanted(ty);
+        }
+        if !table.contains(&true) {
+            self.segments = [].iter();
+        }
+        Self { wanted: Some(table), ..self }
+    }
+}
+
+impl<'a> Iterator for Events<'a> {
+    type Item = Result<Event<'a>>;
+
+    #[inline]
+    fn next(&mut self) -> Option<Self::Item> {
+        let metadata = self.chunk.metadata();
+        loop {
+            for record in &mut self.records {
+                if let Some(ty) = metadata.event_type(record.type_id)
+                    && self.wanted.as_ref().is_none_or(|wanted| wanted[ty.index().get()])
+                {
+                    return Some(self.chunk.event_of(ty, record));
+                }
+            }
+            self.records = self.chunk.records_in(self.segments.next()?);
+        }
+    }
+}

@@ -1,0 +1,290 @@
+//! Builds the model of types from a metadata record, once for as long as its bytes repeat.
+
+use std::sync::{Arc, Mutex, OnceLock, PoisonError};
+
+use foldhash::HashMap;
+
+use super::cursor::Integers;
+use super::element::{self, Element};
+use super::{Bindings, Flaw, FlawKind, IdTable, Plan, plan};
+use crate::ErrorKind;
+use crate::limits::{self, Limit};
+use crate::model::{
+    Annotation, Encoding, Field, Known, Metadata, Primitive, Region, Role, Roles, Setting, Type, TypeId, TypeIndex,
+    TypeKind, Unit,
+};
+
+/// What is wrong, and how far from the start of the string table.
+type Failure = (ErrorKind, usize);
+
+/// The metadata that was parsed last, by its bytes.
+#[derive(Default)]
+pub struct MetadataCache(Mutex<Vec<Arc<Cached>>>);
+
+struct Cached {
+    body: Vec<u8>,
+    integers: Integers,
+    metadata: OnceLock<Result<Arc<Metadata>, Failure>>,
+}
+
+impl MetadataCache {
+    /// Mixed files alternate between a few producers.
+    const ENTRIES: usize = 4;
+
+    /// `body` is the record from its string table on.
+    pub(super) fn parse(&self, body: &[u8], integers: Integers) -> Result<Arc<Metadata>, Failure> {
+        if body.len() > limits::METADATA_BYTES {
+            return Err((ErrorKind::Limit(Limit::MetadataBytes), 0));
+        }
+        let mut entries = self.0.lock().unwrap_or_else(PoisonError::into_inner);
+        let entry = match entries.iter().position(|entry| entry.integers == integers && entry.body == body) {
+            Some(position) => entries.remove(position),
+            None => Arc::new(Cached { body: body.to_vec(), integers, metadata: OnceLock::new() }),
+        };
+        entries.truncate(Self::ENTRIES - 1);
+        entries.insert(0, Arc::clone(&entry));
+        drop(entries);
+        entry.metadata.get_or_init(|| parse(body, integers).map(Arc::new)).clone()
+    }
+}
+
+fn parse(body: &[u8], integers: Integers) -> Result<Metadata, Failure> {
+    let built = element::parse(body, integers, |root| Builder::default().build(root, integers));
+    built.map_err(|malformed| (malformed.kind, body.len() - malformed.remaining))?
+}
+
+#[derive(Default)]
+struct Builder {
+    types: Vec<Type>,
+    declared: HashMap<TypeId, TypeIndex>,
+    stand_ins: HashMap<TypeId, TypeIndex>,
+    field_count: usize,
+    flaws: Vec<Flaw>,
+    /// The name of the type being read, for flaws.
+    current: Option<Arc<str>>,
+}
+
+impl Builder {
+    fn build(mut self, root: &Element<'_>, integers: Integers) -> Result<Metadata, Failure> {
+        let classes = root.children_named("metadata").next();
+        let classes = classes.ok_or((ErrorKind::NoMetadataElement, root.position as usize))?;
+        self.expect_children(root, &["metadata", "region"]);
+        self.expect_children(classes, &["class"]);
+        let region = self.region(root);
+
+        // Types refer to one another in any order, so all are declared before any is filled in.
+        let declared: Vec<_> = classes.children_named("class").filter(|class| self.declare(class)).collect();
+        for (position, class) in declared.into_iter().enumerate() {
+            self.define(TypeIndex::new(position), class);
+        }
+        self.mark_content_types();
+        plan::compile(&mut self.types, integers);
+
+        Ok(Metadata {
+            by_id: IdTable::new(self.declared.iter().map(|(id, index)| (id.0, index.get())), |_, _| ()),
+            string_type: self
+                .types
+                .iter()
+                .find(|ty| ty.kind == TypeKind::Primitive(Primitive::String))
+                .map(Type::index),
+            types: self.types,
+            field_count: self.field_count,
+            region,
+            flaws: self.flaws,
+        })
+    }
+
+    fn region(&mut self, root: &Element<'_>) -> Region {
+        let Some(region) = root.children_named("region").next() else {
+            self.flaw(root, FlawKind::NoRegion);
+            return Region::default();
+        };
+        self.expect_children(region, &[]);
+        Region {
+            locale: region.attribute("locale").map(ToString::to_string).unwrap_or_default(),
+            gmt_offset_millis: self.number(region, "gmtOffset").unwrap_or(0),
+            dst_millis: self.number(region, "dst").unwrap_or(0),
+        }
+    }
+
+    /// Whether the class has an id, and so became a type.
+    fn declare(&mut self, class: &Element<'_>) -> bool {
+        self.current = class.attribute("name").cloned();
+        let name = self.name(class);
+        let Some(id) = self.id(class, "id") else { return false };
+        let super_type = class.attribute("superType").cloned();
+        let kind = match (super_type.as_deref(), Primitive::named(&name)) {
+            (Some(Type::EVENT), _) => TypeKind::Event,
+            (Some(Type::ANNOTATION), _) => TypeKind::Annotation,
+            (Some(Type::SETTING), _) => TypeKind::Setting,
+            (_, Some(primitive)) if class.children_named("field").next().is_none() => TypeKind::Primitive(primitive),
+            _ => TypeKind::Struct,
+        };
+        let marked_simple = self.flag(class, "simpleType");
+        let index = self.add_type(id, name, kind, class.position);
+        let ty = &mut self.types[index.get()];
+        (ty.super_type, ty.marked_simple) = (super_type, marked_simple);
+        if *self.declared.entry(id).or_insert(index) != index {
+            self.flaw(class, FlawKind::DuplicateTypeId(id));
+        }
+        true
+    }
+
+    fn add_type(&mut self, id: TypeId, name: Arc<str>, kind: TypeKind, position: u32) -> TypeIndex {
+        let index = TypeIndex::new(self.types.len());
+        self.types.push(Type {
+            index,
+            id,
+            known: Known::of(&name),
+            name,
+            super_type: None,
+            kind,
+            marked_simple: false,
+            fields: Vec::new(),
+            settings: Vec::new(),
+            annotations: Vec::new(),
+            position,
+            roles: Roles::of(&[]),
+            plan: Plan::default(),
+            bindings: Bindings::default(),
+        });
+        index
+    }
+
+    fn define(&mut self, index: TypeIndex, class: &Element<'_>) {
+        self.current = Some(Arc::clone(&self.types[index.get()].name));
+        self.expect_children(class, &["field", "setting", "annotation"]);
+        let fields: Vec<_> =
+            class.children_named("field").zip(0..).map(|(field, nth)| self.field(index, nth, field)).collect();
+        let settings = class.children_named("setting").map(|setting| self.setting(setting)).collect();
+        let annotations = self.annotations(class);
+        let ty = &mut self.types[index.get()];
+        (ty.roles, ty.fields, ty.settings, ty.annotations) = (Roles::of(&fields), fields, settings, annotations);
+    }
+
+    fn field(&mut self, owner: TypeIndex, index: u32, element: &Element<'_>) -> Field {
+        self.expect_children(element, &["annotation"]);
+        let name = self.name(element);
+        let ty = self.type_of(element);
+        let pooled = self.flag(element, "constantPool");
+        let encoding = match self.types[ty.get()].kind {
+            _ if pooled => Encoding::Reference,
+            TypeKind::Primitive(primitive) => Encoding::Primitive(primitive),
+            _ => Encoding::Inline,
+        };
+        let annotations = self.annotations(element);
+        self.field_count += 1;
+        Field {
+            role: Role::of(&name),
+            name,
+            owner,
+            index,
+            serial: self.field_count as u32 - 1,
+            ty,
+            encoding,
+            dimension: self.number(element, "dimension").map_or(0, |dimension| dimension as u32),
+            unit: Unit::of(&annotations),
+            unsigned: annotations.iter().any(|annotation| annotation.name() == Annotation::UNSIGNED),
+            content_type: false,
+            annotations,
+            position: element.position,
+            quiet_bytes: plan::quiet_bytes(encoding),
+        }
+    }
+
+    fn setting(&mut self, element: &Element<'_>) -> Setting {
+        self.expect_children(element, &["annotation"]);
+        Setting {
+            name: self.name(element),
+            ty: self.type_of(element),
+            default_value: element.attribute("defaultValue").cloned(),
+            annotations: self.annotations(element),
+        }
+    }
+
+    fn annotations(&mut self, parent: &Element<'_>) -> Vec<Annotation> {
+        let annotation = |element: &Element<'_>| {
+            self.expect_children(element, &[]);
+            let ty = self.type_of(element);
+            let values = element.attributes.iter().filter(|(key, _)| &***key != "class");
+            let values = values.map(|&(key, value)| (Arc::clone(key), Arc::clone(value))).collect();
+            Annotation { ty, name: Arc::clone(&self.types[ty.get()].name), values }
+        };
+        parent.children_named("annotation").map(annotation).collect()
+    }
+
+    fn mark_content_types(&mut self) {
+        let marked: Vec<bool> = self.types.iter().map(|ty| ty.annotation(Annotation::CONTENT_TYPE).is_some()).collect();
+        for field in self.types.iter_mut().flat_map(|ty| &mut ty.fields) {
+            field.content_type = field.annotations.iter().any(|annotation| marked[annotation.ty.get()]);
+        }
+    }
+
+    /// The type that the `class` attribute names, or a stand-in.
+    fn type_of(&mut self, element: &Element<'_>) -> TypeIndex {
+        let id = self.id(element, "class");
+        if let Some(id) = id {
+            match self.declared.get(&id) {
+                Some(&index) => return index,
+                None => self.flaw(element, FlawKind::UndeclaredType { element: element.name.into(), id }),
+            }
+        }
+        let id = id.unwrap_or_default();
+        if !self.stand_ins.contains_key(&id) {
+            let index = self.add_type(id, format!("undeclared({id})").into(), TypeKind::Undeclared, element.position);
+            self.stand_ins.insert(id, index);
+        }
+        self.stand_ins[&id]
+    }
+
+    fn required<'t>(&mut self, element: &Element<'t>, attribute: &'static str) -> Option<&'t Arc<str>> {
+        let value = element.attribute(attribute);
+        if value.is_none() {
+            self.flaw(element, FlawKind::MissingAttribute { element: element.name.into(), attribute });
+        }
+        value
+    }
+
+    fn name(&mut self, element: &Element<'_>) -> Arc<str> {
+        self.required(element, "name").map_or_else(|| "unnamed".into(), Arc::clone)
+    }
+
+    fn id(&mut self, element: &Element<'_>, attribute: &'static str) -> Option<TypeId> {
+        self.required(element, attribute)?;
+        self.number(element, attribute).map(|id| TypeId(id as u64))
+    }
+
+    fn number(&mut self, element: &Element<'_>, attribute: &'static str) -> Option<i64> {
+        let value = element.attribute(attribute)?;
+        let number = value.parse().ok();
+        if number.is_none() {
+            self.flaw(element, FlawKind::NotANumber { element: element.name.into(), attribute, value: excerpt(value) });
+        }
+        number
+    }
+
+    fn flag(&mut self, element: &Element<'_>, attribute: &'static str) -> bool {
+        let Some(value) = element.attribute(attribute) else { return false };
+        if !value.eq_ignore_ascii_case("true") {
+            self.flaw(element, FlawKind::FlagNotTrue { attribute, value: excerpt(value) });
+        }
+        !value.eq_ignore_ascii_case("false")
+    }
+
+    fn expect_children(&mut self, parent: &Element<'_>, names: &[&str]) {
+        for child in parent.children.iter().filter(|child| !names.contains(&child.name)) {
+            self.flaw(child, FlawKind::UnknownElement { name: excerpt(child.name), parent: excerpt(parent.name) });
+        }
+    }
+
+    fn flaw(&mut self, element: &Element<'_>, kind: FlawKind) {
+        if self.flaws.len() < limits::PROBLEMS_PER_CHUNK {
+            self.flaws.push(Flaw { kind, type_name: self.current.as_deref().map(excerpt), position: element.position });
+        }
+    }
+}
+
+/// Enough of a string to recognise it.
+fn excerpt(text: &str) -> String {
+    text.chars().take(200).collect()
+}

@@ -1,0 +1,40 @@
+//! The one decoder: from a chunk's bytes to records, constants and values.
+
+mod checkpoint;
+mod chunk;
+mod cursor;
+mod de;
+mod element;
+mod event;
+mod flaw;
+mod header;
+mod id_table;
+mod layout;
+mod metadata;
+mod plan;
+mod pool;
+mod problems;
+mod reader;
+mod salvage;
+mod text;
+mod value;
+mod varint;
+mod views;
+mod walk;
+
+pub use checkpoint::{Checkpoint, PoolSection};
+pub use chunk::Chunk;
+pub(crate) use de::Bindings;
+pub use event::{Event, Events};
+pub use flaw::{Flaw, FlawKind};
+pub(crate) use header::{parse_header, parse_version};
+pub(crate) use id_table::IdTable;
+pub use layout::{Record, Records, Segment, Tally};
+pub use metadata::MetadataCache;
+pub(crate) use plan::Plan;
+pub use pool::{Constant, Pool, Pools};
+pub use reader::Reader;
+pub use text::Text;
+pub use value::{Array, Elements, Fields, Object, Value};
+pub use views::{Class, ClassLoader, Frame, Method, StackTrace, Thread, ThreadGroup};
+pub use walk::{Observer, StoredString};

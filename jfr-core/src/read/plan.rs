@@ -1,0 +1,111 @@
+//! Compiles each type into the few steps that get a decoder past its values.
+
+use std::ops::Range;
+
+use super::cursor::Integers;
+use crate::model::{Encoding, Field, Primitive, Type, TypeKind};
+
+#[derive(Debug, Clone)]
+pub(crate) enum Step {
+    /// Neighbouring fields that are one varint each: one vector load finds all their ends.
+    Varints(Range<usize>),
+    /// Neighbouring fields of fixed width.
+    Bytes(usize),
+    /// A string, an array, a struct, or a reference of fixed width.
+    Field(usize),
+}
+
+#[derive(Debug, Default)]
+pub(crate) struct Plan {
+    pub steps: Vec<Step>,
+    readable: bool,
+}
+
+impl Plan {
+    #[inline(always)]
+    pub fn is_readable(&self) -> bool {
+        self.readable
+    }
+
+    /// Whether a value is nothing but one varint per field, as a stack frame is.
+    #[inline(always)]
+    pub fn is_varints(&self) -> bool {
+        matches!(self.steps[..], [Step::Varints(_)])
+    }
+}
+
+/// The longest varint that certainly fits the field. Every reference is of interest.
+pub(super) fn quiet_bytes(encoding: Encoding) -> u8 {
+    match encoding {
+        Encoding::Primitive(Primitive::Long) => 9,
+        Encoding::Primitive(Primitive::Int) => 4,
+        Encoding::Primitive(Primitive::Short | Primitive::Char) => 2,
+        _ => 0,
+    }
+}
+
+/// The size of a primitive in Java, except a string.
+#[inline(always)]
+pub(super) fn width(primitive: Primitive) -> usize {
+    match primitive {
+        Primitive::Boolean | Primitive::Byte | Primitive::String => 1,
+        Primitive::Char | Primitive::Short => 2,
+        Primitive::Int | Primitive::Float => 4,
+        Primitive::Long | Primitive::Double => 8,
+    }
+}
+
+pub(super) fn compile(types: &mut [Type], integers: Integers) {
+    let readable = readable(types);
+    for (ty, readable) in types.iter_mut().zip(readable) {
+        ty.plan = Plan { steps: steps(&ty.fields, integers), readable };
+    }
+}
+
+fn steps(fields: &[Field], integers: Integers) -> Vec<Step> {
+    use Primitive::{Char, Int, Long, Short, String};
+
+    let mut steps = Vec::new();
+    for (index, field) in fields.iter().enumerate() {
+        let step = match (field.encoding(), integers) {
+            _ if field.is_array() => Step::Field(index),
+            (Encoding::Reference | Encoding::Primitive(Char | Short | Int | Long), Integers::Varint) => {
+                Step::Varints(index..index + 1)
+            }
+            (Encoding::Reference | Encoding::Inline | Encoding::Primitive(String), _) => Step::Field(index),
+            (Encoding::Primitive(primitive), _) => Step::Bytes(width(primitive)),
+        };
+        match (steps.last_mut(), step) {
+            (Some(Step::Varints(run)), Step::Varints(_)) => run.end += 1,
+            (Some(Step::Bytes(len)), Step::Bytes(more)) => *len += more,
+            (_, step) => steps.push(step),
+        }
+    }
+    steps
+}
+
+/// A type is readable once all types that it holds inline are, which never happens to one that contains itself.
+/// It follows that every readable value takes at least one byte, so the work of decoding is bounded by the input.
+fn readable(types: &[Type]) -> Vec<bool> {
+    let mut waiting = vec![0; types.len()];
+    let mut holders = vec![Vec::new(); types.len()];
+    for field in types.iter().flat_map(Type::fields) {
+        if field.encoding() == Encoding::Inline && !field.is_array() {
+            waiting[field.owner().get()] += 1;
+            holders[field.ty().get()].push(field.owner().get());
+        }
+    }
+    let has_values = |ty: &Type| matches!(ty.kind(), TypeKind::Primitive(_)) || !ty.fields().is_empty();
+    let mut ready: Vec<usize> = (0..types.len()).filter(|&ty| waiting[ty] == 0 && has_values(&types[ty])).collect();
+    let mut readable = vec![false; types.len()];
+    while let Some(ty) = ready.pop() {
+        readable[ty] = true;
+        for &holder in &holders[ty] {
+            waiting[holder] -= 1;
+            if waiting[holder] == 0 {
+                ready.push(holder);
+            }
+        }
+    }
+    readable
+}

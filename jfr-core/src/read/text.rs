@@ -1,0 +1,149 @@
+//! Strings in the encoding in which a chunk holds them.
+
+use std::borrow::Cow;
+use std::fmt;
+
+use super::cursor::{Cursor, Integers};
+
+/// A string, borrowed from its chunk. ASCII and UTF-8 are never copied.
+#[derive(Clone, Copy)]
+pub struct Text<'a> {
+    bytes: &'a [u8],
+    encoding: TextEncoding,
+}
+
+#[derive(Clone, Copy, PartialEq, Eq)]
+enum TextEncoding {
+    Utf8,
+    Latin1,
+    Chars(Integers),
+}
+
+impl<'a> Text<'a> {
+    pub(crate) fn utf8(bytes: &'a [u8]) -> Self {
+        Self { bytes, encoding: TextEncoding::Utf8 }
+    }
+
+    pub(crate) fn latin1(bytes: &'a [u8]) -> Self {
+        Self { bytes, encoding: TextEncoding::Latin1 }
+    }
+
+    pub(crate) fn chars(bytes: &'a [u8], integers: Integers) -> Self {
+        Self { bytes, encoding: TextEncoding::Chars(integers) }
+    }
+
+    /// Whether it has no characters.
+    pub fn is_empty(&self) -> bool {
+        self.bytes.is_empty()
+    }
+
+    /// The number of bytes that it takes in the chunk.
+    pub fn stored_len(&self) -> usize {
+        self.bytes.len()
+    }
+
+    /// The characters as bytes, if all are ASCII and stored that way.
+    #[inline]
+    pub fn as_ascii(&self) -> Option<&'a [u8]> {
+        (self.encoding != TextEncoding::Chars(Integers::Fixed) && self.bytes.is_ascii()).then_some(self.bytes)
+    }
+
+    /// Whether it is stored as UTF-8 or Latin-1 bytes, and not as Java `char`s.
+    pub fn is_bytes(&self) -> bool {
+        !matches!(self.encoding, TextEncoding::Chars(_))
+    }
+
+    /// Whether it claims to be UTF-8 and is not.
+    #[inline]
+    pub fn is_malformed(&self) -> bool {
+        self.encoding == TextEncoding::Utf8 && !self.bytes.is_ascii() && str::from_utf8(self.bytes).is_err()
+    }
+
+    /// The text. Malformed UTF-8 and unpaired surrogates become U+FFFD.
+    #[inline]
+    pub fn to_str(&self) -> Cow<'a, str> {
+        if (self.encoding == TextEncoding::Utf8 || self.as_ascii().is_some())
+            && let Ok(text) = str::from_utf8(self.bytes)
+        {
+            return Cow::Borrowed(text);
+        }
+        Cow::Owned(match self.encoding {
+            TextEncoding::Utf8 => replace_malformed(self.bytes),
+            _ => String::from_utf16_lossy(&self.to_utf16()),
+        })
+    }
+
+    /// The text as Java holds it, unpaired surrogates included.
+    pub fn to_utf16(&self) -> Vec<u16> {
+        match self.encoding {
+            TextEncoding::Utf8 => self.to_str().encode_utf16().collect(),
+            TextEncoding::Latin1 => self.bytes.iter().map(|&byte| byte.into()).collect(),
+            TextEncoding::Chars(integers) => {
+                let mut cursor = Cursor::new(self.bytes, 0, integers);
+                let mut units = Vec::with_capacity(self.bytes.len());
+                while cursor.at < cursor.end {
+                    units.push(cursor.small_integer(2) as u16);
+                }
+                units
+            }
+        }
+    }
+}
+
+/// Like [`String::from_utf8_lossy`], except that an encoded surrogate counts as one error and not three, as in Java.
+/// HotSpot writes such surrogates for an emoji in a thread's name.
+#[cold]
+fn replace_malformed(mut bytes: &[u8]) -> String {
+    let mut text = String::with_capacity(bytes.len());
+    while let Some(piece) = bytes.utf8_chunks().next() {
+        text.push_str(piece.valid());
+        bytes = &bytes[piece.valid().len()..];
+        let malformed = match bytes {
+            [] => break,
+            [0xed, 0xa0..=0xbf, 0x80..=0xbf, ..] => 3,
+            [0xed, 0xa0..=0xbf, ..] => 2,
+            _ => piece.invalid().len(),
+        };
+        text.push(char::REPLACEMENT_CHARACTER);
+        bytes = &bytes[malformed..];
+    }
+    text
+}
+
+impl<'a> From<&'a str> for Text<'a> {
+    fn from(text: &'a str) -> Self {
+        Self::utf8(text.as_bytes())
+    }
+}
+
+impl PartialEq for Text<'_> {
+    fn eq(&self, other: &Self) -> bool {
+        if self.encoding == other.encoding && self.bytes == other.bytes {
+            return true;
+        }
+        match (self.as_ascii(), other.as_ascii()) {
+            (Some(ours), Some(theirs)) => ours == theirs,
+            _ => self.to_utf16() == other.to_utf16(),
+        }
+    }
+}
+
+impl Eq for Text<'_> {}
+
+impl PartialEq<&str> for Text<'_> {
+    fn eq(&self, other: &&str) -> bool {
+        *self == Text::from(*other)
+    }
+}
+
+impl fmt::Display for Text<'_> {
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        self.to_str().fmt(f)
+    }
+}
+
+impl fmt::Debug for Text<'_> {
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        self.to_str().fmt(f)
+    }
+}

@@ -1,0 +1,50 @@
+//! The rules, by family. Each family's file holds its rules and the code that applies them.
+
+/// Declares rules, and `RULES`, the list of them.
+macro_rules! rules {
+    ($($id:ident = $name:literal, $severity:ident, [$($effect:ident: $readers:ident),*], $about:literal, $fix:literal;)*) => {
+        $(pub(crate) static $id: crate::Rule = crate::Rule {
+            name: $name,
+            severity: crate::Severity::$severity,
+            impact: crate::Impact::NONE$(.with(crate::Effect::$effect, crate::Readers::$readers))*,
+            about: $about,
+            fix: $fix,
+        };)*
+
+        pub(super) static RULES: &[&crate::Rule] = &[$(&$id),*];
+    };
+}
+
+pub(crate) mod annotations;
+pub(crate) mod chunks;
+mod compare;
+pub(crate) mod constants;
+pub(crate) mod events;
+pub(crate) mod file;
+pub(crate) mod known;
+pub(crate) mod metadata;
+pub(crate) mod types;
+pub(crate) mod usage;
+pub(crate) mod values;
+
+use crate::Rule;
+
+/// Each family's title and rules.
+pub fn families() -> [(&'static str, &'static [&'static Rule]); 9] {
+    [
+        ("File and header", file::RULES),
+        ("Several chunks", chunks::RULES),
+        ("Metadata record", metadata::RULES),
+        ("Types and fields", types::RULES),
+        ("Annotations", annotations::RULES),
+        ("Events", events::RULES),
+        ("Values", values::RULES),
+        ("Checkpoints and constants", constants::RULES),
+        ("Well-known types", known::RULES),
+    ]
+}
+
+/// Every rule.
+pub fn all() -> impl Iterator<Item = &'static Rule> {
+    families().into_iter().flat_map(|(_, rules)| rules.iter().copied())
+}

@@ -1,0 +1,248 @@
+//! Whether a defect is used. Readers resolve values late, so a broken method harms them only if an event leads to it.
+//!
+//! This pass runs only for a chunk in which the quick passes met something suspicious.
+
+use foldhash::HashSet;
+use jfr_core::model::{Annotation, ChunkOffset, Field, Known, Metadata, Role, Type, TypeIndex};
+use jfr_core::read::{Array, Class, ClassLoader, Frame, Method, StackTrace};
+use jfr_core::{Chunk, Event, Object, Value};
+
+use super::metadata::Declared;
+use super::{annotations, known};
+use crate::findings::{Breach, Findings, Subject};
+use crate::{Readers, Rule};
+
+/// The frames that `jfr print` shows unless it is told otherwise.
+const DEFAULT_STACK_DEPTH: usize = 5;
+
+/// By type index: `roots`, and the types that they lead to through the fields that `follow` accepts.
+pub(super) fn closure<'a>(
+    metadata: &'a Metadata,
+    roots: impl Iterator<Item = &'a Type>,
+    follow: fn(&Field) -> bool,
+) -> Vec<bool> {
+    let mut reached = vec![false; metadata.types().len()];
+    let mut pending: Vec<&Type> = roots.collect();
+    while let Some(ty) = pending.pop() {
+        if !std::mem::replace(&mut reached[ty.index().get()], true) {
+            pending.extend(ty.fields().iter().filter(|field| follow(field)).map(|field| &metadata[field.ty()]));
+        }
+    }
+    reached
+}
+
+/// By type index: whether the chunk has values of the type.
+pub(crate) fn types_present(chunk: &Chunk) -> Vec<bool> {
+    let metadata = chunk.metadata();
+    let events = chunk.tallies().iter().filter_map(|tally| metadata.event_type(tally.type_id));
+    let pooled = metadata.types().iter().filter(|ty| !chunk.pools()[ty.index()].constants().is_empty());
+    closure(metadata, events.chain(pooled), |field| !field.is_pooled())
+}
+
+/// How near to an event a value stands.
+#[derive(Clone, Copy, PartialEq, Eq)]
+enum Reach {
+    /// A plain `jfr print` shows it.
+    Printed,
+    /// An event leads to it: JMC loads it, and a deeper `jfr print` may show it.
+    Referenced,
+    Unused,
+}
+
+pub(crate) fn check(chunk: &Chunk, declared: &Declared, findings: &mut Findings) {
+    let (seen, reported) = Default::default();
+    let mut walk = Walk { chunk, declared, findings, reach: Reach::Printed, seen, reported, pending: Vec::new() };
+    for event in chunk.events().flatten() {
+        walk.print_event(event);
+        walk.finish();
+    }
+    walk.seen.clear();
+    walk.reach = Reach::Referenced;
+    for event in chunk.events().flatten() {
+        walk.pending.push(*event);
+        walk.finish();
+    }
+    walk.reach = Reach::Unused;
+    for ty in chunk.metadata().types() {
+        for constant in chunk.pools()[ty.index()].constants() {
+            walk.follow(chunk.value_of(ty.index(), constant));
+            walk.finish();
+        }
+    }
+}
+
+struct Walk<'a, 'f> {
+    chunk: &'a Chunk,
+    declared: &'f Declared,
+    findings: &'f mut Findings,
+    reach: Reach,
+    /// Constants, by offset; and whether as an event's stack, which prints differently.
+    seen: HashSet<(ChunkOffset, bool)>,
+    /// A defect is reported once, at its nearest reach.
+    reported: HashSet<(&'static str, ChunkOffset, TypeIndex)>,
+    pending: Vec<Object<'a>>,
+}
+
+impl<'a> Walk<'a, '_> {
+    fn finish(&mut self) {
+        while let Some(object) = self.pending.pop() {
+            if self.reach == Reach::Printed {
+                self.print(object);
+            } else {
+                self.inspect(object, |_| true);
+                object.fields().for_each(|(_, value)| self.follow(value));
+            }
+        }
+    }
+
+    fn follow(&mut self, value: Value<'a>) {
+        match value {
+            Value::Object(object) if object.id().is_none() || self.seen.insert((object.offset(), false)) => {
+                self.pending.push(object);
+            }
+            // A simple type can stand for an array, which many fields may share.
+            Value::Array(array)
+                if array.field().role() == Some(Role::Frames) || self.seen.insert((array.offset(), true)) =>
+            {
+                array.iter().filter(|element| element.as_array().is_none()).for_each(|element| self.follow(element));
+            }
+            _ => {}
+        }
+    }
+
+    fn print_event(&mut self, event: Event<'a>) {
+        for (field, value) in event.fields() {
+            let expected = match field.role() {
+                Some(Role::EventThread) => Known::Thread,
+                Some(Role::StackTrace) => Known::StackTrace,
+                Some(Role::Duration) if value.as_i64() == Some(0) => continue,
+                _ => {
+                    self.print_field(*event, field, value);
+                    continue;
+                }
+            };
+            let Some(object) = value.as_object() else { continue };
+            if object.id().is_none() || !has_java_class(object.ty()) {
+                let message = || format!("the field does not refer to a {expected:?}");
+                self.report((&known::NOT_POOLED).into(), field.into(), *event, &message);
+            } else if let Some(stack) = StackTrace::of(value).filter(|_| expected == Known::StackTrace) {
+                self.print_stack(stack);
+            }
+        }
+    }
+
+    fn print_stack(&mut self, stack: StackTrace<'a>) {
+        let Some(frames) = stack.get_role(Role::Frames).as_array().filter(|_| self.seen.insert((stack.offset(), true)))
+        else {
+            return;
+        };
+        if !holds_frames(self.chunk, frames) {
+            return self.print_array(*stack, frames);
+        }
+        let mut shown = 0;
+        for frame in stack.frames().filter(Frame::is_java) {
+            self.inspect(*frame, |rule| rule == &known::FRAME_METHOD);
+            if let Some(method) = frame.method().filter(|method| !method.is_hidden()) {
+                self.follow(Value::Object(*method));
+                shown += 1;
+            }
+            if shown == DEFAULT_STACK_DEPTH {
+                break;
+            }
+        }
+    }
+
+    /// The well-known types show only a part of themselves.
+    fn print(&mut self, object: Object<'a>) {
+        let value = Value::Object(object);
+        let named = if let Some(frame) = Frame::of(value) {
+            self.follow(frame.get_role(Role::Method));
+            None
+        } else if object.id().is_none() || !has_java_class(object.ty()) || is_shown_whole(object.ty()) {
+            return self.print_struct(object);
+        } else if let Some(class) = Class::of(value) {
+            class.loader().filter(|loader| loader.name().is_none()).and_then(|loader| loader.class())
+        } else {
+            Method::of(value).and_then(|method| method.class()).or_else(|| ClassLoader::of(value)?.class())
+        };
+        self.inspect(object, |_| true);
+        named.inspect(|class| self.inspect(**class, |rule| rule == &known::CLASS_NAME));
+    }
+
+    fn print_struct(&mut self, object: Object<'a>) {
+        if object.ty().known() != Some(Known::OldObject) {
+            return object.fields().for_each(|(field, value)| self.print_field(object, field, value));
+        }
+        Class::of(object.get_role(Role::Type))
+            .inspect(|class| self.inspect(**class, |rule| rule == &known::CLASS_NAME));
+        object.get_path("referrer.object").inspect(|&holder| self.follow(holder));
+    }
+
+    fn print_field(&mut self, owner: Object<'a>, field: &'a Field, value: Value<'a>) {
+        if let Some((rule, message)) = self.declared.trap(field) {
+            // The JDK does not look at the unit of a time that is missing, endless or no time at all.
+            let is_span = field.annotation(Annotation::TIMESPAN).is_some();
+            let harmless = match value.as_i64() {
+                Some(i64::MIN) => true,
+                Some(0 | i64::MAX) => is_span,
+                _ => false,
+            };
+            if !(harmless && *rule == &annotations::UNIT) {
+                self.report((*rule).into(), field.into(), owner, &|| message.clone());
+            }
+        }
+        match value {
+            Value::Array(array) => self.print_array(owner, array),
+            _ => self.follow(value),
+        }
+    }
+
+    fn print_array(&mut self, owner: Object<'a>, array: Array<'a>) {
+        if holds_frames(self.chunk, array) {
+            self.follow(Value::Array(array));
+        } else if array.iter().take(DEFAULT_STACK_DEPTH).any(|element| !element.is_null()) {
+            let message = || format!("the array has {} element(s)", array.len());
+            self.report((&known::ARRAY).into(), array.field().into(), owner, &message);
+        }
+    }
+
+    fn inspect(&mut self, object: Object<'a>, wanted: impl Fn(&'static Rule) -> bool) {
+        let reach = self.reach;
+        known::defects(object, &mut |rule, message| {
+            let (breach, remark) = match reach {
+                Reach::Printed => (rule.into(), ""),
+                // Nothing else shows a loader.
+                _ if rule == &known::LOADER => return,
+                Reach::Referenced if rule.impact.only(Readers::JDK) == crate::Impact::NONE => (rule.into(), ""),
+                Reach::Referenced => {
+                    (rule.with(rule.impact.only(Readers::JMC)), "; `jfr print` fails once --stack-depth reaches it")
+                }
+                Reach::Unused => (rule.dormant(), "; no event uses it"),
+            };
+            if wanted(rule) {
+                self.report(breach, object.ty().into(), object, &|| message() + remark);
+            }
+        });
+    }
+
+    fn report(&mut self, breach: Breach, subject: Subject, object: Object<'a>, message: &dyn Fn() -> String) {
+        // Events are visited for the same rule only once, and are too many to remember.
+        if object.ty().is_event() || self.reported.insert((breach.rule.name, object.offset(), object.ty().index())) {
+            self.findings.add(self.chunk, breach, subject, object.offset(), message);
+        }
+    }
+}
+
+fn holds_frames(chunk: &Chunk, array: Array<'_>) -> bool {
+    !array.field().is_pooled() && chunk.metadata()[array.field().ty()].known() == Some(Known::StackFrame)
+}
+
+/// Whether the JDK gives the constants of a type a class of their own, such as `RecordedThread`.
+pub(super) fn has_java_class(ty: &Type) -> bool {
+    use Known::{Class, ClassLoader, Method, StackFrame, StackTrace, Thread, ThreadGroup};
+    matches!(ty.known(), Some(Thread | ThreadGroup | StackTrace | StackFrame | Method | Class | ClassLoader))
+}
+
+fn is_shown_whole(ty: &Type) -> bool {
+    matches!(ty.known(), Some(Known::ThreadGroup | Known::StackTrace))
+}
