@@ -2,6 +2,7 @@
 
 mod commands;
 mod filter;
+mod heap;
 mod input;
 mod java;
 mod output;
@@ -42,6 +43,7 @@ enum Status {
 
 /// Runs the process's command line.
 pub fn main() -> ExitCode {
+    heap::tune();
     let command = Cli::parse().command;
     let on_error = command.status_on_error();
     let threads = rayon::ThreadPoolBuilder::new().stack_size(WORKER_STACK_BYTES).build_global();

@@ -56,3 +56,10 @@ pub mod source;
 
 pub use error::{Error, ErrorKind, Result};
 pub use read::{Chunk, Event, Object, Reader, Text, Value};
+
+/// Property tests give the same result on every run.
+#[cfg(test)]
+fn seeded() -> proptest::test_runner::Config {
+    let rng_seed = proptest::test_runner::RngSeed::Fixed(1);
+    proptest::test_runner::Config { rng_seed, failure_persistence: None, ..Default::default() }
+}

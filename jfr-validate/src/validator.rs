@@ -7,6 +7,7 @@ use jfr_core::{Chunk, Error, ErrorKind};
 
 use crate::Report;
 use crate::findings::Findings;
+use crate::rules::compare::Fingerprints;
 use crate::rules::{chunks, constants, events, file, known, metadata, usage, values};
 
 /// Decodes all of `source` and judges it.
@@ -31,13 +32,13 @@ pub fn validate_with_progress(mut source: Source, mut progress: impl FnMut(u64))
     for checked in source.map_decoded(move |decoded| check(decoded, &declarations)) {
         let Checked { chunk, found, stored } = checked?;
         findings.merge(found);
-        if let Some(chunk) = chunk {
+        if let Some((chunk, prints)) = chunk {
             report.chunks += 1;
             report.events +=
                 chunk.tallies().iter().filter(|tally| tally.type_id.is_event()).map(|tally| tally.count).sum::<u64>();
             let pools = chunk.metadata().types().iter().map(|ty| &chunk.pools()[ty.index()]);
             report.constants += pools.map(|pool| pool.constants().len() as u64).sum::<u64>();
-            findings.merge(history.check(chunk));
+            findings.merge(history.check(chunk, prints));
         }
         progress(stored);
     }
@@ -45,7 +46,7 @@ pub fn validate_with_progress(mut source: Source, mut progress: impl FnMut(u64))
 }
 
 struct Checked {
-    chunk: Option<Chunk>,
+    chunk: Option<(Chunk, Fingerprints)>,
     found: Findings,
     stored: u64,
 }
@@ -64,18 +65,29 @@ fn check(Decoded { chunk, header, stored, .. }: Decoded, declarations: &metadata
             return Ok(Checked { chunk: None, found, stored });
         }
     };
-    chunk.pools();
+    // A small file is one chunk, so its stages run side by side too.
+    let (_, declared) = rayon::join(|| chunk.pools(), || declarations.of(chunk.metadata()));
+    let mut in_values = Findings::default();
+    let ((prints, mut suspects), more_suspects) = rayon::join(
+        || {
+            let prints = Fingerprints::of(&chunk);
+            constants::check((&chunk, &prints), &mut found);
+            (prints, known::suspects(&chunk))
+        },
+        || {
+            events::check(&chunk, &mut in_values);
+            values::check(&chunk, &mut in_values)
+        },
+    );
+    found.merge(in_values);
+    suspects.extend(more_suspects);
+
     chunk.problems().for_each(|problem| file::judge(problem, Some(chunk.header()), &mut found));
     file::check_header(&chunk, &mut found);
-    let declared = declarations.of(chunk.metadata());
     let present = usage::types_present(&chunk);
     declared.report(&chunk, &present, &mut found);
-    constants::check(&chunk, &mut found);
-    events::check(&chunk, &mut found);
-
-    let suspicious = values::check(&chunk, &mut found);
-    if suspicious || declared.has_traps(&present) || known::any_defect(&chunk) {
-        usage::check(&chunk, &declared, &mut found);
+    if !suspects.is_empty() || declared.has_traps(&present) {
+        usage::check(&chunk, &declared, &suspects, &mut found);
     }
-    Ok(Checked { chunk: Some(chunk), found, stored })
+    Ok(Checked { chunk: Some((chunk.without_events(), prints)), found, stored })
 }

@@ -4,7 +4,7 @@ use nom::branch::alt;
 use nom::bytes::complete::{take_until, take_while};
 use nom::character::complete::{anychar, char};
 use nom::combinator::{all_consuming, verify};
-use nom::multi::many0;
+use nom::multi::many0_count;
 use nom::sequence::delimited;
 use nom::{IResult, Parser};
 
@@ -30,14 +30,19 @@ pub struct JavaType<'a> {
 
 impl<'a> JavaType<'a> {
     /// The types in a run of field descriptors; `None` if the last one is unfinished.
-    pub fn parse_all(descriptors: &'a str) -> Option<Vec<Self>> {
-        all_consuming(many0(java_type)).parse(descriptors).ok().map(|(_, types)| types)
+    pub fn parse_all(mut descriptors: &'a str) -> Option<impl Iterator<Item = Self>> {
+        all_consuming(many0_count(java_type)).parse(descriptors).ok()?;
+        Some(std::iter::from_fn(move || {
+            let ty;
+            (descriptors, ty) = java_type(descriptors).ok()?;
+            Some(ty)
+        }))
     }
 }
 
 /// The parameter types of a method descriptor; `None` if it has no `)` or a parameter is unfinished.
-pub fn parameter_types(descriptor: &str) -> Option<Vec<JavaType<'_>>> {
-    let mut opening = descriptor[..descriptor.rfind(')')?].chars();
+pub fn parameter_types(descriptor: &str) -> Option<impl Iterator<Item = JavaType<'_>>> {
+    let mut opening = descriptor[..descriptor.bytes().rposition(|byte| byte == b')')?].chars();
     opening.next()?;
     JavaType::parse_all(opening.as_str())
 }
@@ -75,14 +80,14 @@ mod tests {
             JavaType { base: BaseType::Class("java/lang/String"), dimensions: 2 },
             JavaType { base: BaseType::Unknown('k'), dimensions: 0 },
         ];
-        assert_eq!(parameter_types("(I[[Ljava/lang/String;k)V").unwrap(), expected);
-        assert_eq!(parameter_types("()L;").unwrap(), []);
+        assert_eq!(parameter_types("(I[[Ljava/lang/String;k)V").unwrap().collect::<Vec<_>>(), expected);
+        assert_eq!(parameter_types("()L;").unwrap().count(), 0);
     }
 
     #[test]
     fn unfinished_descriptors_are_refused() {
         for descriptor in ["", ")", "(I", "(Ljava/lang/String)V", "([)V"] {
-            assert_eq!(parameter_types(descriptor), None, "{descriptor}");
+            assert!(parameter_types(descriptor).is_none(), "{descriptor}");
         }
     }
 }

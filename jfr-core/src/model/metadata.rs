@@ -317,8 +317,8 @@ pub struct Field {
     pub(crate) content_type: bool,
     pub(crate) annotations: Vec<Annotation>,
     pub(crate) position: u32,
-    /// A varint of up to this many bytes cannot be of interest to an observer.
-    pub(crate) quiet_bytes: u8,
+    /// Whether the value is one varint. The plan sets it.
+    pub(crate) is_varint: bool,
 }
 
 impl Field {

@@ -3,6 +3,7 @@
 use std::sync::{Arc, OnceLock};
 
 use bytes::Bytes;
+use memmap2::MmapMut;
 
 use super::cursor::{Cursor, Integers};
 use super::layout::{Layout, Record, Records, Segment, Tally};
@@ -87,6 +88,7 @@ impl Chunk {
     }
 
     /// The bytes, header included.
+    #[inline]
     pub fn bytes(&self) -> &[u8] {
         &self.bytes
     }
@@ -153,7 +155,7 @@ impl Chunk {
     /// The records of one of this chunk's segments.
     #[inline]
     pub fn records_in(&self, segment: &Segment) -> Records<'_> {
-        Records(Cursor { end: segment.0.end.min(self.bytes.len()), ..self.cursor(segment.0.start) })
+        Records(Cursor { end: segment.range.end.min(self.bytes.len()), ..self.cursor(segment.range.start) })
     }
 
     /// Every record, in file order.
@@ -189,6 +191,23 @@ impl Chunk {
         let cursor = Cursor { end: constant.end.get().min(self.bytes.len()), ..self.cursor(constant.start.get()) };
         // It was read once to find its end, so it cannot fail now.
         let _ = Walker { metadata: self.metadata(), cursor, observer }.value(ty);
+    }
+
+    /// Gives up the events and, if they took most of the chunk, their memory. Types and constants stay as they are.
+    #[must_use]
+    pub fn without_events(mut self) -> Self {
+        let checkpoints = || self.pools().checkpoints().iter().map(|checkpoint| checkpoint.record);
+        let kept: usize = checkpoints().map(|record| record.size() as usize).sum();
+        // Pages that are never touched take no memory, so every offset can stay the same.
+        let sparse = (kept + (1 << 20) < self.bytes.len() / 4).then(|| MmapMut::map_anon(self.bytes.len()).ok());
+        if let Some(mut sparse) = sparse.flatten() {
+            for range in checkpoints().map(|record| record.start.get()..record.end.get()) {
+                sparse[range.clone()].copy_from_slice(&self.bytes[range]);
+            }
+            self.bytes = Bytes::from_owner(sparse);
+        }
+        self.layout.segments.clear();
+        self
     }
 
     /// An error at a place in this chunk.

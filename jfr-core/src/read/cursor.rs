@@ -123,7 +123,12 @@ impl<'a> Cursor<'a> {
         self.at = varint::skip(self.bytes, self.at, count, self.end);
     }
 
-    #[inline]
+    #[inline(always)]
+    pub fn skip_few_varints(&mut self, count: usize) {
+        self.at = varint::skip_few(self.bytes, self.at, count, self.end);
+    }
+
+    #[inline(always)]
     pub fn string(&mut self) -> Result<StoredString<'a>, Fault> {
         let at = self.at;
         let string = match self.byte() {

@@ -8,7 +8,7 @@ use serde::de::{self, Deserialize, DeserializeSeed, IntoDeserializer, Visitor};
 use serde::forward_to_deserialize_any;
 
 use super::value::Values;
-use super::{Object, Value};
+use super::{Object, Stored, Value};
 use crate::limits::Limit;
 use crate::model::{ChunkOffset, Field, Type, TypeKind, Unit};
 use crate::{Chunk, Error, Result};
@@ -32,7 +32,7 @@ impl<'a> Object<'a> {
     /// If a field is missing or does not fit.
     pub fn deserialize<T: Deserialize<'a>>(&self) -> Result<T> {
         let root =
-            Deserializer { chunk: self.chunk(), field: None, value: Lazy::Read(Value::Object(*self)), path: None };
+            Deserializer { chunk: self.chunk(), field: None, value: Stored::Value(Value::Object(*self)), path: None };
         T::deserialize(root)
             .map_err(|error| self.chunk().error(error.kind().clone(), self.offset()).about(self.ty().name()))
     }
@@ -87,29 +87,12 @@ struct Path<'p> {
     parent: Option<&'p Path<'p>>,
 }
 
-/// A reference is looked up only if the caller wants more than its id.
-#[derive(Clone, Copy)]
-enum Lazy<'a> {
-    Read(Value<'a>),
-    Reference(crate::model::TypeIndex, crate::model::ConstantId),
-}
-
-impl<'a> Lazy<'a> {
-    #[inline(always)]
-    fn read(values: &mut Values<'a>, field: &'a Field, element: bool, advance: bool) -> Self {
-        match (field.is_array() && !element, field.is_pooled()) {
-            (true, _) => Self::Read(values.field(field, advance)),
-            (false, true) => Self::Reference(field.ty(), values.id()),
-            (false, false) => Self::Read(values.element(field, advance)),
-        }
-    }
-}
-
 #[derive(Clone, Copy)]
 struct Deserializer<'a, 'p> {
     chunk: &'a Chunk,
     field: Option<&'a Field>,
-    value: Lazy<'a>,
+    /// A reference is looked up only if the caller wants more than its id.
+    value: Stored<'a>,
     path: Option<&'p Path<'p>>,
 }
 
@@ -117,8 +100,8 @@ impl<'a, 'p> Deserializer<'a, 'p> {
     #[inline(always)]
     fn value(&self) -> Value<'a> {
         let (ty, id) = match self.value {
-            Lazy::Read(value) => return value,
-            Lazy::Reference(ty, id) => (ty, id),
+            Stored::Value(value) => return value,
+            Stored::Reference(ty, id) => (ty, id),
         };
         let value = self.chunk.constant(ty, id);
         let offset = value.as_object().map(|object| object.offset());
@@ -205,7 +188,7 @@ impl<'a> de::Deserializer<'a> for Deserializer<'a, '_> {
     fn deserialize_u64<V: Visitor<'a>>(self, visitor: V) -> Result<V::Value> {
         let is_number = |ty| matches!(self.chunk.metadata()[ty].kind(), TypeKind::Primitive(p) if p.is_number());
         match self.value {
-            Lazy::Reference(ty, id) if !is_number(ty) => visitor.visit_u64(id.0),
+            Stored::Reference(ty, id) if !is_number(ty) => visitor.visit_u64(id.0),
             _ => self.deserialize_any(visitor),
         }
     }
@@ -296,7 +279,7 @@ impl<'a> de::MapAccess<'a> for FieldAccess<'a, '_> {
     fn next_value_seed<V: DeserializeSeed<'a>>(&mut self, seed: V) -> Result<V::Value> {
         let field = self.fields.get(self.next).ok_or_else(|| <Error as de::Error>::custom("no field is left"))?;
         self.next += 1;
-        let value = Lazy::read(&mut self.values, field, false, self.next < self.fields.len());
+        let value = self.values.stored(field, self.next < self.fields.len());
         seed.deserialize(Deserializer { chunk: self.values.chunk, field: Some(field), value, path: Some(self.path) })
             .map_err(|error| in_field(error, field))
     }
@@ -324,7 +307,7 @@ impl<'a> de::SeqAccess<'a> for ElementAccess<'a, '_> {
     fn next_element_seed<T: DeserializeSeed<'a>>(&mut self, seed: T) -> Result<Option<T::Value>> {
         let Some(remaining) = self.remaining.checked_sub(1) else { return Ok(None) };
         self.remaining = remaining;
-        let value = Lazy::read(&mut self.values, self.field, true, true);
+        let value = self.values.stored_element(self.field, true);
         let (chunk, field, path) = (self.values.chunk, Some(self.field), Some(self.path));
         seed.deserialize(Deserializer { chunk, field, value, path }).map(Some)
     }

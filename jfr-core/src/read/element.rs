@@ -1,9 +1,10 @@
 //! The grammar of a metadata record: a string table and a tree of elements.
 
-use std::cell::Cell;
+use std::iter::successors;
+use std::ops::Range;
 use std::sync::Arc;
 
-use nom::multi::count;
+use nom::multi::{count, fold};
 use nom::{IResult, Parser};
 
 use super::cursor::{Cursor, Fault, Integers};
@@ -11,35 +12,73 @@ use super::walk::StoredString;
 use crate::ErrorKind;
 use crate::limits::{self, Limit};
 
-/// A node of the tree. Its strings are borrowed from the table.
+/// All elements in document order, in three arrays: a small file's time goes mostly into touching fresh memory.
+struct Tree {
+    strings: Vec<Arc<str>>,
+    nodes: Vec<Node>,
+    /// Indexes into `strings`.
+    attributes: Vec<(u32, u32)>,
+}
+
+struct Node {
+    name: u32,
+    attributes: Range<u32>,
+    /// The node after its last descendant.
+    end: u32,
+    position: u32,
+}
+
+/// A node of the tree.
+#[derive(Clone, Copy)]
 pub(super) struct Element<'t> {
+    tree: &'t Tree,
+    index: usize,
     pub name: &'t str,
-    pub attributes: Vec<(&'t Arc<str>, &'t Arc<str>)>,
-    pub children: Vec<Element<'t>>,
     /// From the start of the string table.
     pub position: u32,
 }
 
 impl<'t> Element<'t> {
-    pub fn attribute(&self, key: &str) -> Option<&'t Arc<str>> {
-        self.attributes.iter().find(|(name, _)| &***name == key).map(|(_, value)| *value)
+    fn at(tree: &'t Tree, index: usize) -> Self {
+        let node = &tree.nodes[index];
+        Self { tree, index, name: &tree.strings[node.name as usize], position: node.position }
     }
 
-    pub fn children_named(&self, name: &'static str) -> impl Iterator<Item = &Self> {
-        self.children.iter().filter(move |child| child.name == name)
+    pub fn attributes(&self) -> impl Iterator<Item = (&'t Arc<str>, &'t Arc<str>)> + use<'t> {
+        let (Tree { strings, nodes, attributes }, index) = (self.tree, self.index);
+        let own = &attributes[nodes[index].attributes.start as usize..nodes[index].attributes.end as usize];
+        own.iter().map(|&(key, value)| (&strings[key as usize], &strings[value as usize]))
+    }
+
+    #[inline]
+    pub fn attribute(&self, key: &str) -> Option<&'t Arc<str>> {
+        self.attributes().find(|(name, _)| &***name == key).map(|(_, value)| value)
+    }
+
+    pub fn children(&self) -> impl Iterator<Item = Self> + use<'t> {
+        let (tree, end) = (self.tree, self.tree.nodes[self.index].end as usize);
+        let within = move |index: usize| (index < end).then_some(index);
+        successors(within(self.index + 1), move |&child| within(tree.nodes[child].end as usize))
+            .map(|child| Self::at(tree, child))
+    }
+
+    #[inline]
+    pub fn children_named(&self, name: &'static str) -> impl Iterator<Item = Self> + use<'t> {
+        self.children().filter(move |child| child.name == name)
     }
 }
 
 /// What is wrong, and how many bytes before the record's end.
 #[derive(Debug)]
 pub(super) struct Malformed {
-    pub kind: ErrorKind,
+    /// Boxed, to keep every parser's result small.
+    pub kind: Box<ErrorKind>,
     pub remaining: usize,
 }
 
 impl nom::error::ParseError<&[u8]> for Malformed {
     fn from_error_kind(input: &[u8], _: nom::error::ErrorKind) -> Self {
-        Self { kind: ErrorKind::Overrun, remaining: input.len() }
+        Self { kind: ErrorKind::Overrun.into(), remaining: input.len() }
     }
 
     fn append(_: &[u8], _: nom::error::ErrorKind, other: Self) -> Self {
@@ -49,8 +88,9 @@ impl nom::error::ParseError<&[u8]> for Malformed {
 
 type Parsed<'a, T> = IResult<&'a [u8], T, Malformed>;
 
+#[cold]
 fn refuse<T>(input: &[u8], kind: ErrorKind) -> Parsed<'_, T> {
-    Err(nom::Err::Failure(Malformed { kind, remaining: input.len() }))
+    Err(nom::Err::Failure(Malformed { kind: kind.into(), remaining: input.len() }))
 }
 
 /// Parses the string table and the tree, and hands the root to `consume`.
@@ -59,23 +99,27 @@ pub(super) fn parse<T>(
     integers: Integers,
     consume: impl FnOnce(&Element<'_>) -> T,
 ) -> Result<T, Malformed> {
-    let grammar = Grammar { integers, len: body.len(), elements: Cell::new(0) };
-    let parsed = grammar.strings(body).and_then(|(rest, table)| Ok(consume(&grammar.element(rest, &table, 0)?.1)));
+    let grammar = Grammar { integers, len: body.len() };
+    let parsed = grammar.strings(body).and_then(|(rest, strings)| {
+        let mut tree =
+            Tree { strings, nodes: Vec::with_capacity(rest.len() / 8), attributes: Vec::with_capacity(rest.len() / 3) };
+        grammar.element(rest, &mut tree, 0)?;
+        Ok(consume(&Element::at(&tree, 0)))
+    });
     parsed.map_err(|error| match error {
         nom::Err::Error(malformed) | nom::Err::Failure(malformed) => malformed,
-        nom::Err::Incomplete(_) => Malformed { kind: ErrorKind::Overrun, remaining: 0 },
+        nom::Err::Incomplete(_) => Malformed { kind: ErrorKind::Overrun.into(), remaining: 0 },
     })
 }
 
 struct Grammar {
     integers: Integers,
     len: usize,
-    elements: Cell<usize>,
 }
 
 impl Grammar {
     /// Primitives are read by the same cursor as everywhere else.
-    #[inline]
+    #[inline(always)]
     fn primitive<'a, T>(
         &self,
         input: &'a [u8],
@@ -103,27 +147,34 @@ impl Grammar {
         count(string, len).parse(rest)
     }
 
-    #[inline]
-    fn word<'a, 't>(&self, input: &'a [u8], table: &'t [Arc<str>]) -> Parsed<'a, &'t Arc<str>> {
-        let (rest, index) = self.primitive(input, |cursor| Ok(cursor.small_integer(4) as u32))?;
-        match table.get(index as usize) {
-            Some(word) => Ok((rest, word)),
-            None => refuse(input, ErrorKind::MetadataStringIndex { index, len: table.len() }),
+    #[inline(always)]
+    fn word<'a>(&self, input: &'a [u8], strings: usize) -> Parsed<'a, u32> {
+        match self.primitive(input, |cursor| Ok(cursor.integer(4) as u32))? {
+            (_, index) if index as usize >= strings => {
+                refuse(input, ErrorKind::MetadataStringIndex { index, len: strings })
+            }
+            parsed => Ok(parsed),
         }
     }
 
-    fn element<'a, 't>(&self, input: &'a [u8], table: &'t [Arc<str>], depth: usize) -> Parsed<'a, Element<'t>> {
+    fn element<'a>(&self, input: &'a [u8], tree: &mut Tree, depth: usize) -> Parsed<'a, ()> {
         if depth > limits::METADATA_DEPTH {
             return refuse(input, ErrorKind::Limit(Limit::MetadataDepth));
         }
-        if self.elements.replace(self.elements.get() + 1) > limits::METADATA_ITEMS {
+        if tree.nodes.len() >= limits::METADATA_ITEMS {
             return refuse(input, ErrorKind::Limit(Limit::MetadataItems));
         }
-        let word = |input| self.word(input, table);
+        let (strings, index, first) = (tree.strings.len(), tree.nodes.len(), tree.attributes.len() as u32);
+        let word = |input| self.word(input, strings);
         let len = |input| self.primitive(input, Cursor::count);
-        let (rest, (name, attributes)) = (word, len.flat_map(|len| count((word, word), len))).parse(input)?;
-        let (rest, len) = len(rest)?;
-        let (rest, children) = count(|input| self.element(input, table, depth + 1), len).parse(rest)?;
-        Ok((rest, Element { name, attributes, children, position: (self.len - input.len()) as u32 }))
+
+        let (rest, (name, attributes)) = (word, len).parse(input)?;
+        let (rest, ()) = fold(attributes, (word, word), || (), |(), pair| tree.attributes.push(pair)).parse(rest)?;
+        let (attributes, position) = (first..tree.attributes.len() as u32, (self.len - input.len()) as u32);
+        tree.nodes.push(Node { name, attributes, end: 0, position });
+        let (rest, children) = len(rest)?;
+        let (rest, _) = count(|input| self.element(input, tree, depth + 1), children).parse(rest)?;
+        tree.nodes[index].end = tree.nodes.len() as u32;
+        Ok((rest, ()))
     }
 }

@@ -4,6 +4,7 @@ use std::ops::Deref;
 
 use serde::Deserialize;
 
+use super::layout::Slots;
 use super::walk::Unobserved;
 use super::{Object, Record, Records, Segment, StackTrace, Thread};
 use crate::model::{Field, Role, Ticks, Timespan, Timestamp, Type};
@@ -109,7 +110,8 @@ impl Chunk {
 
     /// The events of some of this chunk's segments, so that threads can share a large chunk.
     pub fn events_in<'a>(&'a self, segments: &'a [Segment]) -> Events<'a> {
-        Events { chunk: self, segments: segments.iter(), records: self.records_in(&Segment(0..0)), wanted: None }
+        let records = Records(self.cursor(self.bytes().len()));
+        Events { chunk: self, segments: segments.iter(), records, wanted: None, slots: Slots::ALL }
     }
 
     /// The events of the type with this full name, each deserialized as [`Object::deserialize`] describes.
@@ -128,22 +130,23 @@ pub struct Events<'a> {
     records: Records<'a>,
     /// By type index.
     wanted: Option<Vec<bool>>,
+    slots: Slots,
 }
 
 impl Events<'_> {
     /// Leaves out, without decoding them, the events whose type is not wanted. `wanted` is asked once per type.
     #[must_use]
-    pub fn of_types(mut self, mut wanted: impl FnMut(&Type) -> bool) -> Self {
+    pub fn of_types(self, mut wanted: impl FnMut(&Type) -> bool) -> Self {
         let metadata = self.chunk.metadata();
         let mut table = vec![false; metadata.types().len()];
+        let mut slots = Slots::default();
         for ty in self.chunk.tallies().iter().filter_map(|tally| metadata.event_type(tally.type_id)) {
-            let index = ty.index().get();
-            table[index] = self.wanted.as_ref().is_none_or(|earlier| earlier[index]) && wanted(ty);
+            if self.wanted.as_ref().is_none_or(|earlier| earlier[ty.index().get()]) && wanted(ty) {
+                table[ty.index().get()] = true;
+                slots.insert(ty.id());
+            }
         }
-        if !table.contains(&true) {
-            self.segments = [].iter();
-        }
-        Self { wanted: Some(table), ..self }
+        Self { wanted: Some(table), slots, ..self }
     }
 }
 
@@ -161,7 +164,7 @@ impl<'a> Iterator for Events<'a> {
                     return Some(self.chunk.event_of(ty, record));
                 }
             }
-            self.records = self.chunk.records_in(self.segments.next()?);
+            self.records = self.chunk.records_in(self.segments.find(|segment| segment.slots.meets(&self.slots))?);
         }
     }
 }

@@ -5,6 +5,7 @@ use std::ops::Range;
 use foldhash::HashMap;
 
 use super::cursor::{Cursor, Integers};
+use super::varint;
 use crate::ErrorKind;
 use crate::model::{ChunkHeader, ChunkOffset, TypeId};
 
@@ -31,8 +32,15 @@ impl Record {
     #[inline(always)]
     pub(crate) fn read(cursor: &mut Cursor<'_>) -> Option<Self> {
         let mut head = *cursor;
-        let size = head.small_integer(4);
-        let type_id = TypeId(head.small_integer(8));
+        let word = u32::from_le_bytes(varint::load(cursor.bytes, cursor.at));
+        // Nearly always, the size takes one byte and the type id one or two.
+        let (size, type_id) = if word & 0x80 == 0 && !word & 0x80_8000 != 0 && cursor.integers == Integers::Varint {
+            let two_bytes = word >> 15 & 1;
+            head.at += 2 + two_bytes as usize;
+            (u64::from(word & 0x7f), TypeId((word >> 8 & 0x7f | word >> 9 & 0x3f80 & two_bytes.wrapping_neg()).into()))
+        } else {
+            (head.integer(4), TypeId(head.integer(8)))
+        };
         let start = cursor.at;
         if size < (head.at - start) as u64 || size > cursor.end.checked_sub(start)? as u64 {
             return None;
@@ -62,7 +70,28 @@ impl Record {
 
 /// A run of whole records. Segments are small enough to share a chunk's events among threads.
 #[derive(Debug, Clone, PartialEq, Eq)]
-pub struct Segment(pub(super) Range<usize>);
+pub struct Segment {
+    pub(super) range: Range<usize>,
+    pub(super) slots: Slots,
+}
+
+/// One bit for each residue of a type id, so that segments without a wanted type can be passed over.
+#[derive(Debug, Clone, Copy, Default, PartialEq, Eq)]
+pub(super) struct Slots([u64; SLOTS / 64]);
+
+const SLOTS: usize = 256;
+
+impl Slots {
+    pub const ALL: Self = Self([u64::MAX; _]);
+
+    pub fn insert(&mut self, id: TypeId) {
+        self.0[id.0 as usize % SLOTS / 64] |= 1 << (id.0 % 64);
+    }
+
+    pub fn meets(&self, other: &Self) -> bool {
+        self.0.iter().zip(other.0).any(|(ours, theirs)| ours & theirs != 0)
+    }
+}
 
 /// The records of a [`Segment`].
 #[derive(Clone)]
@@ -115,67 +144,97 @@ impl Layout {
 
 pub(super) struct LayoutBuilder {
     layout: Layout,
-    /// The tally last used for each residue of the type id, to keep hashing out of the loop.
-    recent: Box<[Tally; Self::RECENT]>,
+    /// For each residue of the type id, the tally last used in this segment. It keeps hashing out of the loop.
+    recent: Box<[Slot; SLOTS]>,
     tallies: HashMap<TypeId, Tally>,
+}
+
+#[derive(Clone, Copy)]
+struct Slot {
+    type_id: TypeId,
+    /// The count in the high half and the bytes in the low, so that one addition serves both.
+    sum: u64,
+    first: ChunkOffset,
+}
+
+impl Slot {
+    const ONE: u64 = 1 << 32;
+
+    /// No record has its id, whose residue is not that of the slot.
+    fn vacant(index: usize) -> Self {
+        Self { type_id: TypeId(index as u64 + 1), sum: 0, first: ChunkOffset(0) }
+    }
 }
 
 impl Default for LayoutBuilder {
     fn default() -> Self {
-        Self { layout: Layout::default(), recent: Box::new([Tally::default(); _]), tallies: HashMap::default() }
+        Self {
+            layout: Layout::default(),
+            recent: Box::new(std::array::from_fn(Slot::vacant)),
+            tallies: HashMap::default(),
+        }
     }
 }
 
 impl LayoutBuilder {
-    const RECENT: usize = 256;
     const SEGMENT_BYTES: usize = 256 << 10;
 
     /// Adds the records from the cursor to its end, and returns where they stop.
     #[inline(always)]
     pub fn add_all(&mut self, mut cursor: Cursor<'_>) -> usize {
-        let mut start = cursor.at;
-        while let Some(record) = Record::read(&mut cursor) {
-            let slot = record.type_id.0 as usize % Self::RECENT;
-            if self.recent[slot].type_id != record.type_id || !record.type_id.is_event() {
-                self.switch(slot, record);
+        loop {
+            let start = cursor.at;
+            while cursor.at < start + Self::SEGMENT_BYTES
+                && let Some(record) = Record::read(&mut cursor)
+            {
+                let slot = &mut self.recent[record.type_id.0 as usize % SLOTS];
+                if slot.type_id == record.type_id {
+                    slot.sum += Slot::ONE + u64::from(record.size());
+                } else {
+                    self.switch(record.type_id, record.start, record.payload, record.end);
+                }
             }
-            self.recent[slot].count += 1;
-            self.recent[slot].bytes += u64::from(record.size());
-            if cursor.at - start >= Self::SEGMENT_BYTES {
-                self.layout.segments.push(Segment(start..cursor.at));
-                start = cursor.at;
+            if cursor.at == start {
+                return start;
             }
+            self.end_segment(start..cursor.at);
         }
-        if start < cursor.at {
-            self.layout.segments.push(Segment(start..cursor.at));
-        }
-        cursor.at
     }
 
+    /// It takes the record in pieces, which keeps those in registers in the loop.
     #[cold]
-    fn switch(&mut self, slot: usize, record: Record) {
+    fn switch(&mut self, type_id: TypeId, start: ChunkOffset, payload: ChunkOffset, end: ChunkOffset) {
+        let record = Record { type_id, start, payload, end };
+        let mut tally = Slot { type_id, sum: Slot::ONE + u64::from(record.size()), first: start };
         match record.type_id {
             TypeId::METADATA => self.layout.metadata.push(record),
             TypeId::CHECKPOINT => self.layout.checkpoints.push(record),
-            _ => {}
+            TypeId(id) => std::mem::swap(&mut self.recent[id as usize % SLOTS], &mut tally),
         }
-        let fresh = Tally { type_id: record.type_id, count: 0, bytes: 0, first: record.start };
-        let old = std::mem::replace(&mut self.recent[slot], fresh);
-        self.keep(old);
+        self.keep(tally);
     }
 
-    fn keep(&mut self, tally: Tally) {
-        if tally.count > 0 {
-            let total = self.tallies.entry(tally.type_id).or_insert(Tally { count: 0, bytes: 0, ..tally });
-            total.count += tally.count;
-            total.bytes += tally.bytes;
+    fn end_segment(&mut self, range: Range<usize>) {
+        let mut slots = Slots::default();
+        for slot in 0..SLOTS {
+            if self.recent[slot].sum > 0 {
+                let tally = std::mem::replace(&mut self.recent[slot], Slot::vacant(slot));
+                slots.insert(tally.type_id);
+                self.keep(tally);
+            }
+        }
+        self.layout.segments.push(Segment { range, slots });
+    }
+
+    fn keep(&mut self, Slot { type_id, sum, first }: Slot) {
+        if sum > 0 {
+            let total = self.tallies.entry(type_id).or_insert(Tally { type_id, count: 0, bytes: 0, first });
+            total.count += sum / Slot::ONE;
+            total.bytes += sum % Slot::ONE;
         }
     }
 
     pub fn finish(mut self) -> Layout {
-        for slot in 0..Self::RECENT {
-            self.keep(self.recent[slot]);
-        }
         self.layout.tallies = self.tallies.into_values().collect();
         self.layout.tallies.sort_unstable_by_key(|tally| tally.first);
         self.layout

@@ -50,7 +50,7 @@ impl MetadataCache {
 
 fn parse(body: &[u8], integers: Integers) -> Result<Metadata, Failure> {
     let built = element::parse(body, integers, |root| Builder::default().build(root, integers));
-    built.map_err(|malformed| (malformed.kind, body.len() - malformed.remaining))?
+    built.map_err(|malformed| (*malformed.kind, body.len() - malformed.remaining))?
 }
 
 #[derive(Default)]
@@ -69,13 +69,14 @@ impl Builder {
         let classes = root.children_named("metadata").next();
         let classes = classes.ok_or((ErrorKind::NoMetadataElement, root.position as usize))?;
         self.expect_children(root, &["metadata", "region"]);
-        self.expect_children(classes, &["class"]);
+        self.expect_children(&classes, &["class"]);
         let region = self.region(root);
 
+        self.types.reserve(classes.children().count());
         // Types refer to one another in any order, so all are declared before any is filled in.
         let declared: Vec<_> = classes.children_named("class").filter(|class| self.declare(class)).collect();
         for (position, class) in declared.into_iter().enumerate() {
-            self.define(TypeIndex::new(position), class);
+            self.define(TypeIndex::new(position), &class);
         }
         self.mark_content_types();
         plan::compile(&mut self.types, integers);
@@ -95,7 +96,7 @@ impl Builder {
     }
 
     fn region(&mut self, root: &Element<'_>) -> Region {
-        let Some(region) = root.children_named("region").next() else {
+        let Some(region) = &root.children_named("region").next() else {
             self.flaw(root, FlawKind::NoRegion);
             return Region::default();
         };
@@ -154,9 +155,9 @@ impl Builder {
     fn define(&mut self, index: TypeIndex, class: &Element<'_>) {
         self.current = Some(Arc::clone(&self.types[index.get()].name));
         self.expect_children(class, &["field", "setting", "annotation"]);
-        let fields: Vec<_> =
-            class.children_named("field").zip(0..).map(|(field, nth)| self.field(index, nth, field)).collect();
-        let settings = class.children_named("setting").map(|setting| self.setting(setting)).collect();
+        let mut fields = Vec::with_capacity(class.children_named("field").count());
+        fields.extend(class.children_named("field").zip(0..).map(|(field, nth)| self.field(index, nth, &field)));
+        let settings = class.children_named("setting").map(|setting| self.setting(&setting)).collect();
         let annotations = self.annotations(class);
         let ty = &mut self.types[index.get()];
         (ty.roles, ty.fields, ty.settings, ty.annotations) = (Roles::of(&fields), fields, settings, annotations);
@@ -188,7 +189,7 @@ impl Builder {
             content_type: false,
             annotations,
             position: element.position,
-            quiet_bytes: plan::quiet_bytes(encoding),
+            is_varint: false,
         }
     }
 
@@ -203,14 +204,16 @@ impl Builder {
     }
 
     fn annotations(&mut self, parent: &Element<'_>) -> Vec<Annotation> {
-        let annotation = |element: &Element<'_>| {
-            self.expect_children(element, &[]);
-            let ty = self.type_of(element);
-            let values = element.attributes.iter().filter(|(key, _)| &***key != "class");
-            let values = values.map(|&(key, value)| (Arc::clone(key), Arc::clone(value))).collect();
-            Annotation { ty, name: Arc::clone(&self.types[ty.get()].name), values }
-        };
-        parent.children_named("annotation").map(annotation).collect()
+        let mut annotations = Vec::with_capacity(parent.children_named("annotation").count());
+        for element in parent.children_named("annotation") {
+            self.expect_children(&element, &[]);
+            let ty = self.type_of(&element);
+            let given = || element.attributes().filter(|(key, _)| &***key != "class");
+            let mut values = Vec::with_capacity(given().count());
+            values.extend(given().map(|(key, value)| (Arc::clone(key), Arc::clone(value))));
+            annotations.push(Annotation { ty, name: Arc::clone(&self.types[ty.get()].name), values });
+        }
+        annotations
     }
 
     fn mark_content_types(&mut self) {
@@ -272,8 +275,8 @@ impl Builder {
     }
 
     fn expect_children(&mut self, parent: &Element<'_>, names: &[&str]) {
-        for child in parent.children.iter().filter(|child| !names.contains(&child.name)) {
-            self.flaw(child, FlawKind::UnknownElement { name: excerpt(child.name), parent: excerpt(parent.name) });
+        for child in parent.children().filter(|child| !names.contains(&child.name)) {
+            self.flaw(&child, FlawKind::UnknownElement { name: excerpt(child.name), parent: excerpt(parent.name) });
         }
     }
 

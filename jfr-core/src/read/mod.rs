@@ -2,6 +2,7 @@
 
 mod checkpoint;
 mod chunk;
+mod cpu;
 mod cursor;
 mod de;
 mod element;
@@ -16,6 +17,7 @@ mod pool;
 mod problems;
 mod reader;
 mod salvage;
+mod screen;
 mod text;
 mod value;
 mod varint;
@@ -34,7 +36,8 @@ pub use metadata::MetadataCache;
 pub(crate) use plan::Plan;
 pub use pool::{Constant, Pool, Pools};
 pub use reader::Reader;
+pub use screen::Screen;
 pub use text::Text;
-pub use value::{Array, Elements, Fields, Object, Value};
+pub use value::{Array, Elements, Fields, Object, Stored, Value};
 pub use views::{Class, ClassLoader, Frame, Method, StackTrace, Thread, ThreadGroup};
 pub use walk::{Observer, StoredString};

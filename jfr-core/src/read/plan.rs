@@ -34,14 +34,8 @@ impl Plan {
     }
 }
 
-/// The longest varint that certainly fits the field. Every reference is of interest.
-pub(super) fn quiet_bytes(encoding: Encoding) -> u8 {
-    match encoding {
-        Encoding::Primitive(Primitive::Long) => 9,
-        Encoding::Primitive(Primitive::Int) => 4,
-        Encoding::Primitive(Primitive::Short | Primitive::Char) => 2,
-        _ => 0,
-    }
+pub(super) fn is_varint(primitive: Primitive) -> bool {
+    matches!(primitive, Primitive::Char | Primitive::Short | Primitive::Int | Primitive::Long)
 }
 
 /// The size of a primitive in Java, except a string.
@@ -58,22 +52,19 @@ pub(super) fn width(primitive: Primitive) -> usize {
 pub(super) fn compile(types: &mut [Type], integers: Integers) {
     let readable = readable(types);
     for (ty, readable) in types.iter_mut().zip(readable) {
-        ty.plan = Plan { steps: steps(&ty.fields, integers), readable };
+        ty.plan = Plan { steps: steps(&mut ty.fields, integers), readable };
     }
 }
 
-fn steps(fields: &[Field], integers: Integers) -> Vec<Step> {
-    use Primitive::{Char, Int, Long, Short, String};
-
+fn steps(fields: &mut [Field], integers: Integers) -> Vec<Step> {
     let mut steps = Vec::new();
-    for (index, field) in fields.iter().enumerate() {
-        let step = match (field.encoding(), integers) {
-            _ if field.is_array() => Step::Field(index),
-            (Encoding::Reference | Encoding::Primitive(Char | Short | Int | Long), Integers::Varint) => {
-                Step::Varints(index..index + 1)
-            }
-            (Encoding::Reference | Encoding::Inline | Encoding::Primitive(String), _) => Step::Field(index),
-            (Encoding::Primitive(primitive), _) => Step::Bytes(width(primitive)),
+    for (index, field) in fields.iter_mut().enumerate() {
+        let is_number = field.primitive().map_or(field.is_pooled() && !field.is_array(), is_varint);
+        field.is_varint = is_number && integers == Integers::Varint;
+        let step = match field.primitive() {
+            _ if field.is_varint => Step::Varints(index..index + 1),
+            None | Some(Primitive::String) => Step::Field(index),
+            Some(fixed) => Step::Bytes(width(fixed)),
         };
         match (steps.last_mut(), step) {
             (Some(Step::Varints(run)), Step::Varints(_)) => run.end += 1,

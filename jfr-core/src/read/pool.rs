@@ -29,6 +29,7 @@ pub struct Pool {
 
 struct PoolIndex {
     by_id: IdTable,
+    short_ids: [bool; 128],
     repeats: Vec<(usize, usize)>,
 }
 
@@ -46,9 +47,18 @@ impl Pool {
     }
 
     /// The entry that `id` means.
-    #[inline(always)]
+    #[inline(never)]
     pub fn get(&self, id: ConstantId) -> Option<&Constant> {
         self.position(id).map(|position| &self.constants[position])
+    }
+
+    /// The entries that no other hides, with their positions.
+    pub fn in_force(&self) -> impl Iterator<Item = (usize, &Constant)> {
+        let mut hidden = vec![false; self.constants.len()];
+        if hidden.len() > 1 {
+            self.repeats().iter().for_each(|&(earlier, _)| hidden[earlier] = true);
+        }
+        self.constants.iter().enumerate().filter(move |(position, _)| !hidden[*position])
     }
 
     /// The positions of each two entries with the same id. The second hides the first.
@@ -56,12 +66,22 @@ impl Pool {
         &self.index().repeats
     }
 
+    /// Which of the ids that take one byte are in the pool.
+    pub(super) fn short_ids(&self) -> &[bool; 128] {
+        &self.index().short_ids
+    }
+
+    pub(super) fn ids(&self) -> &IdTable {
+        &self.index().by_id
+    }
+
     #[inline(always)]
     fn index(&self) -> &PoolIndex {
         self.index.get_or_init(|| {
             let mut repeats = Vec::new();
             let ids = self.constants.iter().enumerate().map(|(position, constant)| (constant.id.0, position));
-            Box::new(PoolIndex { by_id: IdTable::new(ids, |earlier, later| repeats.push((earlier, later))), repeats })
+            let by_id = IdTable::new(ids, |earlier, later| repeats.push((earlier, later)));
+            Box::new(PoolIndex { short_ids: std::array::from_fn(|id| by_id.contains(id as u64)), by_id, repeats })
         })
     }
 }

@@ -4,7 +4,7 @@ use std::fmt;
 
 use super::cursor::Cursor;
 use super::walk::{StoredString, Unobserved, Walker};
-use super::{Constant, Text};
+use super::{Constant, Text, varint};
 use crate::Chunk;
 use crate::limits;
 use crate::model::{
@@ -14,6 +14,8 @@ use crate::model::{
 /// The value of a field. References are resolved, and a simple type gives the value that it stands for.
 #[derive(Debug, Clone, Copy)]
 #[allow(missing_docs, reason = "Java's types")]
+// A word-sized tag keeps every payload aligned; copying a value with a one-byte tag stalls the processor.
+#[repr(u64)]
 pub enum Value<'a> {
     /// A null string, or a reference that leads nowhere.
     Null,
@@ -37,13 +39,13 @@ impl<'a> Value<'a> {
     }
 
     /// The boolean.
-    #[inline]
+    #[inline(always)]
     pub fn as_bool(&self) -> Option<bool> {
         if let Self::Boolean(value) = *self { Some(value) } else { None }
     }
 
     /// Any integer or `char`, taken as signed.
-    #[inline]
+    #[inline(always)]
     pub fn as_i64(&self) -> Option<i64> {
         match *self {
             Self::Byte(value) => Some(value.into()),
@@ -56,7 +58,7 @@ impl<'a> Value<'a> {
     }
 
     /// Any integer or `char`, taken as unsigned.
-    #[inline]
+    #[inline(always)]
     pub fn as_u64(&self) -> Option<u64> {
         match *self {
             Self::Byte(value) => Some(value.cast_unsigned().into()),
@@ -67,13 +69,13 @@ impl<'a> Value<'a> {
     }
 
     /// Any integer or `char`, with the sign that `field` gives it. An unsigned `long` keeps its bits.
-    #[inline]
+    #[inline(always)]
     pub fn as_integer_of(&self, field: &Field) -> Option<i64> {
         if field.is_unsigned() { self.as_u64().map(u64::cast_signed) } else { self.as_i64() }
     }
 
     /// Any number.
-    #[inline]
+    #[inline(always)]
     pub fn as_f64(&self) -> Option<f64> {
         match *self {
             Self::Float(value) => Some(value.into()),
@@ -83,27 +85,36 @@ impl<'a> Value<'a> {
     }
 
     /// The string.
-    #[inline]
+    #[inline(always)]
     pub fn as_text(&self) -> Option<Text<'a>> {
         if let Self::String(text) = *self { Some(text) } else { None }
     }
 
     /// The struct.
-    #[inline]
+    #[inline(always)]
     pub fn as_object(&self) -> Option<Object<'a>> {
         if let Self::Object(object) = *self { Some(object) } else { None }
     }
 
     /// The array.
-    #[inline]
+    #[inline(always)]
     pub fn as_array(&self) -> Option<Array<'a>> {
         if let Self::Array(array) = *self { Some(array) } else { None }
     }
 }
 
+/// A field's value as it is stored, with a reference not yet looked up.
+#[derive(Debug, Clone, Copy)]
+pub enum Stored<'a> {
+    /// The field is not pooled, or is an array.
+    Value(Value<'a>),
+    /// The pool's type and the id; see [`Chunk::constant`].
+    Reference(TypeIndex, ConstantId),
+}
+
 impl Chunk {
     /// The constant that `id` means in the pool of `ty`; null if there is none.
-    #[inline]
+    #[inline(always)]
     pub fn constant(&self, ty: TypeIndex, id: ConstantId) -> Value<'_> {
         Values::at(self, 0).constant(ty, id)
     }
@@ -145,9 +156,23 @@ impl<'a> Values<'a> {
         self.at = walker.cursor.at;
     }
 
-    #[inline]
+    #[inline(always)]
     pub fn skip(&mut self, field: &'a Field) {
+        self.at =
+            if field.is_varint { self.at + varint::decode(self.chunk.bytes(), self.at).1 } else { self.end_of(field) };
+    }
+
+    #[inline(never)]
+    fn end_of(mut self, field: &'a Field) -> usize {
         self.walk(|walker| _ = walker.field(field, 0));
+        self.at
+    }
+
+    #[inline(never)]
+    fn end_of_inline(mut self, field: &'a Field) -> usize {
+        let ty = &self.chunk.metadata()[field.ty()];
+        self.walk(|walker| _ = walker.value(ty));
+        self.at
     }
 
     /// The id in a pooled field.
@@ -181,14 +206,28 @@ impl<'a> Values<'a> {
             Encoding::Inline => {
                 let value = self.value(&self.chunk.metadata()[field.ty()], None);
                 if advance {
-                    self.walk(|walker| _ = walker.element(field, 0));
+                    self.at = self.end_of_inline(field);
                 }
                 value
             }
         }
     }
 
-    #[inline]
+    #[inline(always)]
+    pub fn stored(&mut self, field: &'a Field, advance: bool) -> Stored<'a> {
+        if field.is_array() { Stored::Value(self.field(field, advance)) } else { self.stored_element(field, advance) }
+    }
+
+    #[inline(always)]
+    pub fn stored_element(&mut self, field: &'a Field, advance: bool) -> Stored<'a> {
+        if field.is_pooled() {
+            Stored::Reference(field.ty(), self.id())
+        } else {
+            Stored::Value(self.element(field, advance))
+        }
+    }
+
+    #[inline(always)]
     pub fn constant(self, ty: TypeIndex, id: ConstantId) -> Value<'a> {
         match self.chunk.pools()[ty].get(id) {
             Some(constant) => Self { at: constant.start.get(), ..self }.value(&self.chunk.metadata()[ty], Some(id)),
@@ -232,7 +271,7 @@ impl<'a> Values<'a> {
         }
     }
 
-    #[inline]
+    #[inline(never)]
     fn string(&mut self) -> Value<'a> {
         match (self.with_cursor(Cursor::string), self.chunk.metadata().string_type()) {
             (Ok(StoredString::Text(text)), _) => Value::String(text),
@@ -255,39 +294,46 @@ pub struct Object<'a> {
 
 impl<'a> Object<'a> {
     /// The walker must have been over the bytes at `start`.
-    #[inline]
+    #[inline(always)]
     pub(super) fn inline(chunk: &'a Chunk, ty: &'a Type, start: ChunkOffset) -> Self {
         Self { chunk, ty, start, pooled: false, id: ConstantId::NULL }
     }
 
     /// The chunk that holds it.
-    #[inline]
+    #[inline(always)]
     pub fn chunk(&self) -> &'a Chunk {
         self.chunk
     }
 
     /// Its type.
-    #[inline]
+    #[inline(always)]
     pub fn ty(&self) -> &'a Type {
         self.ty
     }
 
     /// Its id, if it is a constant. Aggregating by id is much cheaper than by content.
-    #[inline]
+    #[inline(always)]
     pub fn id(&self) -> Option<ConstantId> {
         self.pooled.then_some(self.id)
     }
 
     /// Where its first field lies. No two constants of a chunk share it.
-    #[inline]
+    #[inline(always)]
     pub fn offset(&self) -> ChunkOffset {
         self.start
     }
 
     /// Each field with its value, in order.
-    #[inline]
+    #[inline(always)]
     pub fn fields(&self) -> Fields<'a> {
         Fields { values: self.values(), fields: self.ty.fields().iter() }
+    }
+
+    /// The value of each field as it is stored, in order.
+    #[inline(always)]
+    pub fn stored_fields(&self) -> impl ExactSizeIterator<Item = Stored<'a>> + use<'a> {
+        let (mut values, fields) = (self.values(), self.ty.fields());
+        fields.iter().map(move |field| values.stored(field, field.index() + 1 < fields.len()))
     }
 
     /// The value of the first field with that name, or `None` if the type has no such field.
@@ -305,19 +351,21 @@ impl<'a> Object<'a> {
     }
 
     /// The value of the field with that role; null if there is none.
-    #[inline]
+    #[inline(always)]
     pub fn get_role(&self, role: Role) -> Value<'a> {
-        self.ty.field_in(role).map_or(Value::Null, |field| self.value(field))
+        let Some(field) = self.ty.field_in(role) else { return Value::Null };
+        self.seek_own(field).field(field, false)
     }
 
     /// The value of one of its type's fields; null for a field of another type.
-    #[inline]
+    #[inline(always)]
     pub fn value(&self, field: &'a Field) -> Value<'a> {
-        self.seek(field).map_or(Value::Null, |mut values| values.field(field, false))
+        let Some(mut values) = self.seek(field) else { return Value::Null };
+        values.field(field, false)
     }
 
     /// The id in a pooled field, without looking it up.
-    #[inline]
+    #[inline(always)]
     pub fn reference(&self, field: &'a Field) -> Option<ConstantId> {
         self.seek(field).filter(|_| field.is_pooled() && !field.is_array()).map(|mut values| values.id())
     }
@@ -341,10 +389,16 @@ impl<'a> Object<'a> {
 
     #[inline(always)]
     fn seek(&self, field: &'a Field) -> Option<Values<'a>> {
-        let (own, before) = self.ty.fields().get(..=field.index())?.split_last()?;
+        std::ptr::eq(self.ty.fields().get(field.index())?, field).then(|| self.seek_own(field))
+    }
+
+    #[inline(always)]
+    fn seek_own(&self, field: &'a Field) -> Values<'a> {
         let mut values = self.values();
-        before.iter().for_each(|field| values.skip(field));
-        std::ptr::eq(own, field).then_some(values)
+        for before in &self.ty.fields()[..field.index()] {
+            values.skip(before);
+        }
+        values
     }
 }
 
@@ -409,7 +463,7 @@ impl<'a> Array<'a> {
     }
 
     /// The elements.
-    #[inline]
+    #[inline(always)]
     pub fn iter(&self) -> Elements<'a> {
         Elements { values: Values::at(self.chunk, self.start.get()), field: self.field, remaining: self.len() }
     }
@@ -441,7 +495,7 @@ pub struct Elements<'a> {
 impl<'a> Iterator for Elements<'a> {
     type Item = Value<'a>;
 
-    #[inline]
+    #[inline(always)]
     fn next(&mut self) -> Option<Value<'a>> {
         self.remaining = self.remaining.checked_sub(1)?;
         Some(self.values.element(self.field, true))

@@ -22,7 +22,7 @@ pub(crate) fn load<const N: usize>(bytes: &[u8], at: usize) -> [u8; N] {
 
 /// Joins the low seven bits of each byte.
 #[inline(always)]
-fn pack(word: u64) -> u64 {
+pub(crate) fn pack(word: u64) -> u64 {
     let pairs = (word & 0x007f_007f_007f_007f) | (word & 0x7f00_7f00_7f00_7f00) >> 1;
     let quads = (pairs & 0x0000_3fff_0000_3fff) | (pairs & 0x3fff_0000_3fff_0000) >> 2;
     (quads & 0x0fff_ffff) | (quads >> 32) << 28
@@ -31,6 +31,12 @@ fn pack(word: u64) -> u64 {
 /// The varint at `at`, and its length.
 #[inline(always)]
 pub(crate) fn decode(bytes: &[u8], at: usize) -> (u64, usize) {
+    decode_with(bytes, at, pack)
+}
+
+/// Like [`decode`], with the processor's own way to [`pack`].
+#[inline(always)]
+pub(crate) fn decode_with(bytes: &[u8], at: usize, pack: impl Fn(u64) -> u64) -> (u64, usize) {
     let word = u64::from_le_bytes(load(bytes, at));
     let ends = !word & TOP_BITS;
     if ends == 0 {
@@ -39,14 +45,19 @@ pub(crate) fn decode(bytes: &[u8], at: usize) -> (u64, usize) {
     (pack(word & (ends ^ (ends - 1))), ends.trailing_zeros() as usize / 8 + 1)
 }
 
-/// One bit for each of the `N` bytes from `at`, set where a varint ends. A varint must start at `at`.
+/// The top bit of each byte: set where a varint is continued.
 #[inline(always)]
-pub(crate) fn ends<const N: usize>(bytes: &[u8], at: usize) -> u64 {
-    let window: [u8; N] = load(bytes, at);
-    let mut continued = 0;
+pub(crate) fn top_bits<const N: usize>(window: &[u8; N]) -> u64 {
+    let mut bits = 0;
     for (lane, bytes) in window.as_chunks::<16>().0.iter().enumerate() {
-        continued |= u64::from(i8x16::from_array(bytes.map(u8::cast_signed)).to_bitmask()) << (16 * lane);
+        bits |= u64::from(i8x16::from_array(bytes.map(u8::cast_signed)).to_bitmask()) << (16 * lane);
     }
+    bits
+}
+
+/// From the [`top_bits`] of bytes that start with a varint: one bit for each byte that ends one.
+#[inline(always)]
+pub(crate) fn ends(continued: u64) -> u64 {
     let mut ends = !continued;
     // Each run of eight continued bytes is ended by the ninth, whatever its top bit.
     let mut runs = continued & continued >> 1;
@@ -57,14 +68,24 @@ pub(crate) fn ends<const N: usize>(bytes: &[u8], at: usize) -> u64 {
         ends |= ninth;
         runs &= !(ninth ^ ninth.wrapping_sub(1));
     }
-    ends & (u64::MAX >> (64 - N))
+    ends
+}
+
+/// Like [`skip`], for the few varints of one struct.
+#[inline(always)]
+pub(crate) fn skip_few(bytes: &[u8], at: usize, count: usize, limit: usize) -> usize {
+    let mut ends = ends(top_bits::<32>(&load(bytes, at))) as u32;
+    for _ in 1..count.min(33) {
+        ends &= ends.wrapping_sub(1);
+    }
+    if ends == 0 { skip(bytes, at, count, limit) } else { at + ends.trailing_zeros() as usize + 1 }
 }
 
 /// The position after `count` varints from `at`, or some position past `limit`.
-#[inline]
+#[inline(never)]
 pub(crate) fn skip(bytes: &[u8], mut at: usize, mut count: usize, limit: usize) -> usize {
     while count > 0 && at <= limit {
-        let ends = ends::<64>(bytes, at);
+        let ends = ends(top_bits::<64>(&load(bytes, at)));
         let present = ends.count_ones() as usize;
         if count < present {
             return at + nth_set_bit(ends, count - 1) + 1;
@@ -94,7 +115,6 @@ fn nth_set_bit(bits: u64, n: usize) -> usize {
 #[cfg(test)]
 mod tests {
     use proptest::prelude::*;
-    use proptest::test_runner::RngSeed;
 
     use super::*;
 
@@ -117,7 +137,7 @@ mod tests {
     }
 
     proptest! {
-        #![proptest_config(ProptestConfig { rng_seed: RngSeed::Fixed(1), failure_persistence: None, ..Default::default() })]
+        #![proptest_config(crate::seeded())]
 
         #[test]
         fn decoding_and_skipping_follow_the_definition(bytes in mostly_continued()) {
@@ -127,6 +147,7 @@ mod tests {
                 at += plainly(&bytes, at).1;
                 count += 1;
                 prop_assert_eq!(skip(&bytes, 0, count, bytes.len()), at);
+                prop_assert_eq!(skip_few(&bytes, 0, count, bytes.len()), at);
             }
             prop_assert!(skip(&bytes, 0, usize::MAX, bytes.len()) > bytes.len());
         }

@@ -1,9 +1,8 @@
 //! Follows a type's plan over one value, to find its end and to tell an observer what is in it.
 
-use super::cursor::{Cursor, Fault, FaultKind, Integers};
+use super::cursor::{Cursor, Fault, FaultKind};
 use super::plan::{self, Step};
 use super::text::Text;
-use super::varint;
 use crate::limits;
 use crate::model::{ChunkOffset, ConstantId, Encoding, Field, Metadata, Primitive, Type, TypeKind};
 
@@ -31,9 +30,6 @@ pub trait Observer<'a> {
 
     /// A string. It has no field if it is an entry of the string pool.
     fn string(&mut self, field: Option<&'a Field>, string: StoredString<'a>, at: ChunkOffset) {}
-
-    /// An array of `len` elements begins.
-    fn array(&mut self, field: &'a Field, len: usize, at: ChunkOffset) {}
 
     /// A varint holds more bits than its field, and not by sign extension. Readers keep the low bits.
     fn overflow(&mut self, field: &'a Field, value: u64, at: ChunkOffset) {}
@@ -69,7 +65,10 @@ impl<'a, O: Observer<'a>> Walker<'a, '_, O> {
         }
         for step in &ty.plan.steps {
             match step {
-                Step::Varints(run) => self.varints::<32>(&ty.fields[run.clone()], 1),
+                Step::Varints(run) if O::WATCHES => {
+                    ty.fields[run.clone()].iter().try_for_each(|field| self.element(field, depth))?;
+                }
+                Step::Varints(run) => self.cursor.skip_few_varints(run.len()),
                 Step::Bytes(len) => self.cursor.at += len,
                 Step::Field(index) => self.field(&ty.fields[*index], depth)?,
             }
@@ -106,18 +105,12 @@ impl<'a, O: Observer<'a>> Walker<'a, '_, O> {
 
     #[inline(never)]
     fn array(&mut self, field: &'a Field, depth: usize) -> Result<(), Fault> {
-        let at = ChunkOffset::new(self.cursor.at);
         let len = self.cursor.count()?;
-        self.observer.array(field, len, at);
         let ty = &self.metadata[field.ty()];
-        if field.encoding() != Encoding::Inline || !ty.plan.is_varints() {
+        if O::WATCHES || field.encoding() != Encoding::Inline || !ty.plan.is_varints() {
             return (0..len).try_for_each(|_| self.element(field, depth));
         }
-        if O::WATCHES {
-            self.varints::<64>(&ty.fields, len);
-        } else {
-            self.cursor.skip_varints(len.saturating_mul(ty.fields.len()));
-        }
+        self.cursor.skip_varints(len.saturating_mul(ty.fields.len()));
         self.cursor.check()
     }
 
@@ -131,55 +124,20 @@ impl<'a, O: Observer<'a>> Walker<'a, '_, O> {
             }
             Primitive::Char | Primitive::Short | Primitive::Int | Primitive::Long => {
                 let value = self.cursor.integer(plan::width(primitive));
-                if let Some(field) = field.filter(|_| O::WATCHES && self.cursor.integers == Integers::Varint) {
-                    self.varint(field, value, at);
+                if let Some(field) = field.filter(|_| O::WATCHES && !fits(value, primitive)) {
+                    self.cursor.check()?;
+                    self.observer.overflow(field, value, ChunkOffset::new(at));
                 }
             }
             _ => self.cursor.at += plan::width(primitive),
         }
         self.cursor.check()
     }
-
-    /// `repeats` times one varint for each field. Only those that may be of interest are decoded.
-    #[inline(always)]
-    fn varints<const WINDOW: usize>(&mut self, fields: &'a [Field], repeats: usize) {
-        let Cursor { bytes, mut at, end, .. } = self.cursor;
-        let mut window = at;
-        let mut ends = varint::ends::<WINDOW>(bytes, window);
-        'all: for _ in 0..repeats {
-            for field in fields {
-                if ends == 0 {
-                    if at > end {
-                        break 'all;
-                    }
-                    window = at;
-                    ends = varint::ends::<WINDOW>(bytes, window);
-                }
-                let next = window + ends.trailing_zeros() as usize + 1;
-                ends &= ends - 1;
-                if O::WATCHES && next - at > usize::from(field.quiet_bytes) && next <= end {
-                    self.varint(field, varint::decode(bytes, at).0, at);
-                }
-                at = next;
-            }
-        }
-        self.cursor.at = at;
-    }
-
-    #[inline(always)]
-    fn varint(&mut self, field: &'a Field, value: u64, at: usize) {
-        let at = ChunkOffset::new(at);
-        match field.encoding() {
-            Encoding::Primitive(primitive) if !fits(value, primitive) => self.observer.overflow(field, value, at),
-            Encoding::Primitive(_) => {}
-            _ => self.observer.reference(field, ConstantId(value), at),
-        }
-    }
 }
 
 /// Writers store a negative number as its own bits, or sign-extended to an `int` or a `long`.
 #[inline]
-fn fits(value: u64, primitive: Primitive) -> bool {
+pub(super) fn fits(value: u64, primitive: Primitive) -> bool {
     let bits = 8 * plan::width(primitive) as u32;
     let above = value >> (bits - 1);
     above <= 1 || above == u64::MAX >> (bits - 1) || (bits < 32 && above == u64::from(u32::MAX >> (bits - 1)))

@@ -25,7 +25,7 @@ impl Buffers {
         drop(idle);
         let memory = match reused.filter(|memory| memory.len() >= len) {
             Some(memory) => memory,
-            None => allocate((len + len / 4).next_multiple_of(HUGE_PAGE))?,
+            None => allocate(len)?,
         };
         Ok(Buffer { memory: Some(memory), len, home: self.clone() })
     }
@@ -35,11 +35,15 @@ impl Buffers {
     }
 }
 
+/// With room for somewhat larger chunks, which costs nothing until it is touched.
 fn allocate(len: usize) -> io::Result<MmapMut> {
-    let memory = MmapMut::map_anon(len)?;
-    // Only a hint: without huge pages the buffer is merely slower to fill.
+    let memory = MmapMut::map_anon((len + len / 4).next_multiple_of(HUGE_PAGE))?;
+    // Only hints, against one fault per page. In a virtual machine, a few huge pages can cost more than they save.
     #[cfg(target_os = "linux")]
-    let _ = memory.advise(memmap2::Advice::HugePage);
+    let _ = match len >= 16 * HUGE_PAGE {
+        true => memory.advise(memmap2::Advice::HugePage),
+        false => memory.advise_range(memmap2::Advice::PopulateWrite, 0, len),
+    };
     Ok(memory)
 }
 

@@ -6,7 +6,7 @@ use foldhash::{HashMap, HashSet};
 use jfr_core::Chunk;
 use jfr_core::model::{ChunkHeader, ChunkOffset, Clock, Known, Metadata, Type, TypeId, TypeKind};
 
-use super::compare::Comparison;
+use super::compare::{Comparison, Fingerprints, Side};
 use super::{constants, usage};
 use crate::findings::{Breach, Findings, Subject, excerpt};
 use crate::{Effect, Readers, Severity};
@@ -43,27 +43,32 @@ const CLOCK_DRIFT_ONE_IN: u64 = 2000;
 pub(crate) struct History {
     first: Option<ChunkHeader>,
     starts: HashSet<i64>,
-    previous: Option<Chunk>,
+    previous: Option<(Chunk, Fingerprints)>,
     /// The metadata id, and the types that the JDK loaded when it last changed.
     loaded: Option<(u64, Arc<Metadata>)>,
+    /// The metadata that was last added to the two maps below.
+    remembered: Option<Arc<Metadata>>,
     /// The type for which the JDK first made a pool under each id.
     pool_types: HashMap<TypeId, (String, bool)>,
     event_fields: HashMap<String, Vec<String>>,
 }
 
 impl History {
-    pub fn check(&mut self, chunk: Chunk) -> Findings {
-        let mut findings = Findings::default();
-        self.check_time(&chunk, &mut findings);
-        self.check_metadata_id(&chunk, &mut findings);
-        if !self.previous.as_ref().is_some_and(|previous| Arc::ptr_eq(previous.metadata(), chunk.metadata())) {
-            self.remember_types(&chunk, &mut findings);
+    pub fn check(&mut self, current: Chunk, prints: Fingerprints) -> Findings {
+        let (chunk, mut findings) = (&current, Findings::default());
+        self.check_time(chunk, &mut findings);
+        self.check_metadata_id(chunk, &mut findings);
+        if let Some((previous, old_prints)) = self.previous.take() {
+            if self.remembered.as_ref().is_none_or(|types| !Arc::ptr_eq(types, previous.metadata())) {
+                self.remember_types(previous.metadata());
+            }
+            if !Arc::ptr_eq(previous.metadata(), chunk.metadata()) {
+                self.check_event_fields(chunk, &mut findings);
+            }
+            self.check_pool_types(&previous, chunk, &mut findings);
+            check_constants((&previous, &old_prints), (chunk, &prints), &mut findings);
         }
-        if let Some(previous) = &self.previous {
-            self.check_pool_types(previous, &chunk, &mut findings);
-            check_constants(previous, &chunk, &mut findings);
-        }
-        self.previous = Some(chunk);
+        self.previous = Some((current, prints));
         findings
     }
 
@@ -115,24 +120,24 @@ impl History {
         }
     }
 
-    fn remember_types(&mut self, chunk: &Chunk, findings: &mut Findings) {
-        let metadata = chunk.metadata();
+    fn remember_types(&mut self, metadata: &Arc<Metadata>) {
+        self.remembered = Some(Arc::clone(metadata));
         for field in metadata.types().iter().flat_map(Type::fields).filter(|field| field.is_pooled()) {
             let ty = &metadata[field.ty()];
             self.pool_types.entry(ty.id()).or_insert_with(|| (ty.name().into(), usage::has_java_class(ty)));
         }
         for ty in metadata.event_types() {
-            let names = || ty.fields().iter().map(|field| field.name());
-            match self.event_fields.get(ty.name()) {
-                None => drop(self.event_fields.insert(ty.name().into(), names().map(String::from).collect())),
-                Some(known) if !known.iter().eq(names()) => {
-                    let used = chunk.tallies().iter().any(|tally| tally.type_id == ty.id());
-                    if used {
-                        let message = || "an earlier chunk declares the type with other fields".into();
-                        findings.add(chunk, &FIELDS, ty, chunk.metadata_offset(ty.position()), message);
-                    }
-                }
-                Some(_) => {}
+            let names = || ty.fields().iter().map(|field| field.name().into()).collect();
+            self.event_fields.entry(ty.name().into()).or_insert_with(names);
+        }
+    }
+
+    fn check_event_fields(&self, chunk: &Chunk, findings: &mut Findings) {
+        for ty in chunk.tallies().iter().filter_map(|tally| chunk.metadata().event_type(tally.type_id)) {
+            let names = ty.fields().iter().map(|field| field.name());
+            if self.event_fields.get(ty.name()).is_some_and(|known| !known.iter().eq(names)) {
+                let message = || "an earlier chunk declares the type with other fields".into();
+                findings.add(chunk, &FIELDS, ty, chunk.metadata_offset(ty.position()), message);
             }
         }
     }
@@ -171,19 +176,20 @@ impl History {
     }
 }
 
-fn check_constants(previous: &Chunk, chunk: &Chunk, findings: &mut Findings) {
-    let mut comparison = Comparison::new(previous, chunk);
+fn check_constants(previous: Side<'_>, current: Side<'_>, findings: &mut Findings) {
+    let mut comparison = Comparison::new(previous, current);
+    let (previous, chunk) = (previous.0, current.0);
     for ty in chunk.metadata().types().iter().filter(|ty| !constants::changes_by_design(ty)) {
         let pool = &chunk.pools()[ty.index()];
         let Some(old_type) = previous.metadata().type_by_id(ty.id()).filter(|old| old.name() == ty.name()) else {
             continue;
         };
-        for constant in pool.constants() {
-            if let Some(old) = previous.pools()[old_type.index()].get(constant.id)
-                && pool.get(constant.id) == Some(constant)
-                && !comparison.same((old_type.index(), old), (ty.index(), constant))
+        let old_pool = &previous.pools()[old_type.index()];
+        for (position, constant) in pool.in_force() {
+            if let Some(old) = old_pool.position(constant.id)
+                && !comparison.same([(old_type.index(), old), (ty.index(), position)])
             {
-                let other = previous.file_offset(old.start);
+                let other = previous.file_offset(old_pool.constants()[old].start);
                 let message =
                     || format!("constant {} had another value in the chunk before, at offset {other}", constant.id);
                 findings.add(chunk, &CONSTANT_ID, ty, constant.start, message);

@@ -1,10 +1,9 @@
 //! Checkpoints, pools and repeated ids.
 
-use jfr_core::Chunk;
 use jfr_core::model::{ChunkHeader, ChunkOffset, Metadata, Type};
 use jfr_core::read::Constant;
 
-use super::compare::Comparison;
+use super::compare::{Comparison, Side};
 use crate::findings::{Findings, Subject};
 
 rules! {
@@ -43,7 +42,8 @@ pub(super) fn changes_by_design(ty: &Type) -> bool {
     ty.name() == "jdk.types.ChunkHeader"
 }
 
-pub(crate) fn check(chunk: &Chunk, findings: &mut Findings) {
+pub(crate) fn check(side: Side<'_>, findings: &mut Findings) {
+    let chunk = side.0;
     let (metadata, pools) = (chunk.metadata(), chunk.pools());
     if chunk.index() > 0 && chunk.header().checkpoint_offset == 0 {
         let at = ChunkOffset(ChunkHeader::CHECKPOINT_OFFSET_AT as u32);
@@ -68,7 +68,7 @@ pub(crate) fn check(chunk: &Chunk, findings: &mut Findings) {
             }
         }
     }
-    check_repeats(chunk, findings);
+    check_repeats(side, findings);
 }
 
 fn types_held_inline(metadata: &Metadata) -> Vec<bool> {
@@ -79,12 +79,13 @@ fn types_held_inline(metadata: &Metadata) -> Vec<bool> {
     held
 }
 
-fn check_repeats(chunk: &Chunk, findings: &mut Findings) {
+fn check_repeats(side: Side<'_>, findings: &mut Findings) {
+    let chunk = side.0;
     let pools = chunk.pools();
     let mut starts: Vec<ChunkOffset> = pools.checkpoints().iter().map(|checkpoint| checkpoint.record.start).collect();
     starts.sort_unstable();
     let checkpoint_of = |constant: &Constant| starts.partition_point(|start| *start <= constant.start);
-    let mut comparison = Comparison::new(chunk, chunk);
+    let mut comparison = Comparison::new(side, side);
 
     for ty in chunk.metadata().types().iter().filter(|ty| !changes_by_design(ty)) {
         let pool = &pools[ty.index()];
@@ -93,7 +94,7 @@ fn check_repeats(chunk: &Chunk, findings: &mut Findings) {
         }
         for &(earlier, later) in pool.repeats() {
             let (a, b) = (&pool.constants()[earlier], &pool.constants()[later]);
-            if !comparison.same((ty.index(), a), (ty.index(), b)) {
+            if !comparison.same([(ty.index(), earlier), (ty.index(), later)]) {
                 let rule = if checkpoint_of(a) == checkpoint_of(b) { &CONFLICT } else { &REDEFINED };
                 let other = chunk.file_offset(a.start.min(b.start));
                 let message = || format!("constant {} has another value at offset {other}", a.id);

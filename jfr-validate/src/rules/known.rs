@@ -5,6 +5,7 @@ use jfr_core::read::{Class, Frame, Method};
 use jfr_core::{Chunk, Object, Text, Value};
 
 use super::metadata::Declared;
+use super::usage::Suspect;
 use crate::Rule;
 use crate::findings::excerpt;
 
@@ -100,17 +101,17 @@ fn check_frame_layout(ty: &Type, declared: &mut Declared) {
     }
 }
 
-/// Whether any method or class has a defect, used or not. Frames are too many to look at here; `values` sees them.
-pub(crate) fn any_defect(chunk: &Chunk) -> bool {
-    let mut any = false;
+/// The methods and classes that have a defect, used or not. Frames are too many to look at here; `values` sees them.
+pub(crate) fn suspects(chunk: &Chunk) -> Vec<Suspect> {
+    let mut suspects = Vec::new();
     for ty in chunk.metadata().types().iter().filter(|ty| matches!(ty.known(), Some(Known::Method | Known::Class))) {
-        let objects = chunk.pools()[ty.index()]
-            .constants()
-            .iter()
-            .filter_map(|constant| chunk.value_of(ty.index(), constant).as_object());
-        objects.for_each(|object| defects(object, &mut |_, _| any = true));
+        for (_, constant) in chunk.pools()[ty.index()].in_force() {
+            let mut any = false;
+            chunk.value_of(ty.index(), constant).as_object().inspect(|&object| defects(object, &mut |_, _| any = true));
+            suspects.extend(any.then_some((ty.index(), *constant)));
+        }
     }
-    any
+    suspects
 }
 
 /// Tells `found` each rule that the object breaks in itself, and how to describe that.
@@ -141,11 +142,8 @@ pub(super) fn defects(object: Object<'_>, found: &mut impl FnMut(&'static Rule, 
         let Some(name) = class.name() else { return found(&CLASS_NAME, &|| format!("class {id} has no name")) };
         let (text, package) = (name.to_str(), class.package_name());
         if text.starts_with('[') {
-            let types = JavaType::parse_all(&text);
-            if !matches!(
-                types.as_deref(),
-                Some([JavaType { base: BaseType::Primitive(_) | BaseType::Class(_), .. }, ..])
-            ) {
+            let ty = JavaType::parse_all(&text).and_then(|mut types| types.next());
+            if ty.is_none_or(|ty| matches!(ty.base, BaseType::Unknown(_))) {
                 found(&ARRAY_NAME, &|| format!("class {id} is named {}", quoted(Some(name))));
             }
         } else if package.is_some_and(|package| !package.is_empty() && package.to_str().len() >= text.len()) {

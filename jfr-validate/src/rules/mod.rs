@@ -17,7 +17,7 @@ macro_rules! rules {
 
 pub(crate) mod annotations;
 pub(crate) mod chunks;
-mod compare;
+pub(crate) mod compare;
 pub(crate) mod constants;
 pub(crate) mod events;
 pub(crate) mod file;

@@ -1,7 +1,7 @@
 //! Declarations of types and fields.
 
 use foldhash::HashSet;
-use jfr_core::model::{Encoding, Field, Metadata, Type, TypeKind};
+use jfr_core::model::{Encoding, Field, Known, Metadata, Type, TypeKind};
 
 use super::metadata::Declared;
 use super::usage;
@@ -93,6 +93,12 @@ fn check_field(metadata: &Metadata, field: &Field, in_events: bool, declared: &m
     if field.is_pooled() && matches!(held.kind(), TypeKind::Primitive(primitive) if primitive.is_number()) {
         let breach = if in_events { (&POOLED_NUMBER).into() } else { POOLED_NUMBER.dormant() };
         declared.always(breach, field, format!("the {} is a reference into a pool", held.name()));
+    }
+    if in_events
+        && field.is_array()
+        && !(owner.known() == Some(Known::StackTrace) && usage::holds_frames(metadata, field))
+    {
+        declared.look_at(owner.index());
     }
     if field.encoding() != Encoding::Inline {
         return false;

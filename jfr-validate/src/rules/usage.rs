@@ -3,8 +3,8 @@
 //! This pass runs only for a chunk in which the quick passes met something suspicious.
 
 use foldhash::HashSet;
-use jfr_core::model::{Annotation, ChunkOffset, Field, Known, Metadata, Role, Type, TypeIndex};
-use jfr_core::read::{Array, Class, ClassLoader, Frame, Method, StackTrace};
+use jfr_core::model::{Annotation, ChunkOffset, ConstantId, Field, Known, Metadata, Role, Type, TypeIndex};
+use jfr_core::read::{Array, Class, ClassLoader, Constant, Frame, Method, Observer, StackTrace};
 use jfr_core::{Chunk, Event, Object, Value};
 
 use super::metadata::Declared;
@@ -49,28 +49,60 @@ enum Reach {
     Unused,
 }
 
-pub(crate) fn check(chunk: &Chunk, declared: &Declared, findings: &mut Findings) {
+/// A constant with a defect of its own, or in one of its frames.
+pub(crate) type Suspect = (TypeIndex, Constant);
+
+pub(crate) fn check(chunk: &Chunk, declared: &Declared, suspects: &[Suspect], findings: &mut Findings) {
     let (seen, reported) = Default::default();
     let mut walk = Walk { chunk, declared, findings, reach: Reach::Printed, seen, reported, pending: Vec::new() };
     for event in chunk.events().flatten() {
         walk.print_event(event);
-        walk.finish();
+        while let Some(object) = walk.pending.pop() {
+            walk.print(object);
+        }
     }
-    walk.seen.clear();
-    walk.reach = Reach::Referenced;
-    for event in chunk.events().flatten() {
-        walk.pending.push(*event);
-        walk.finish();
+    if suspects.is_empty() {
+        return;
     }
-    walk.reach = Reach::Unused;
-    for ty in chunk.metadata().types() {
-        for constant in chunk.pools()[ty.index()].constants() {
-            walk.follow(chunk.value_of(ty.index(), constant));
-            walk.finish();
+    let referenced = Referenced::by_events(chunk);
+    for (ty, constant) in suspects {
+        let value = chunk.value_of(*ty, constant);
+        let frames = StackTrace::of(value).into_iter().flat_map(|stack| stack.frames()).map(|frame| *frame);
+        walk.reach = if referenced.contains(&constant.start) { Reach::Referenced } else { Reach::Unused };
+        value.as_object().into_iter().chain(frames).for_each(|object| walk.inspect(object, |_| true));
+    }
+}
+
+/// Marks the constants that events lead to.
+struct Referenced<'a> {
+    chunk: &'a Chunk,
+    marked: HashSet<ChunkOffset>,
+    pending: Vec<(TypeIndex, &'a Constant)>,
+}
+
+impl<'a> Referenced<'a> {
+    fn by_events(chunk: &'a Chunk) -> HashSet<ChunkOffset> {
+        let mut marker = Self { chunk, marked: HashSet::default(), pending: Vec::new() };
+        for record in chunk.records() {
+            // A damaged event has been reported already.
+            let _ = chunk.metadata().event_type(record.type_id).map(|ty| chunk.observe_event(ty, record, &mut marker));
+        }
+        while let Some((ty, constant)) = marker.pending.pop() {
+            chunk.observe_constant(&chunk.metadata()[ty], constant, &mut marker);
+        }
+        marker.marked
+    }
+}
+
+impl<'a> Observer<'a> for Referenced<'a> {
+    fn reference(&mut self, field: &'a Field, id: ConstantId, _: ChunkOffset) {
+        if let Some(constant) = self.chunk.pools()[field.ty()].get(id).filter(|found| self.marked.insert(found.start)) {
+            self.pending.push((field.ty(), constant));
         }
     }
 }
 
+/// Goes over the values that `jfr print` shows.
 struct Walk<'a, 'f> {
     chunk: &'a Chunk,
     declared: &'f Declared,
@@ -84,30 +116,9 @@ struct Walk<'a, 'f> {
 }
 
 impl<'a> Walk<'a, '_> {
-    fn finish(&mut self) {
-        while let Some(object) = self.pending.pop() {
-            if self.reach == Reach::Printed {
-                self.print(object);
-            } else {
-                self.inspect(object, |_| true);
-                object.fields().for_each(|(_, value)| self.follow(value));
-            }
-        }
-    }
-
     fn follow(&mut self, value: Value<'a>) {
-        match value {
-            Value::Object(object) if object.id().is_none() || self.seen.insert((object.offset(), false)) => {
-                self.pending.push(object);
-            }
-            // A simple type can stand for an array, which many fields may share.
-            Value::Array(array)
-                if array.field().role() == Some(Role::Frames) || self.seen.insert((array.offset(), true)) =>
-            {
-                array.iter().filter(|element| element.as_array().is_none()).for_each(|element| self.follow(element));
-            }
-            _ => {}
-        }
+        let is_new = |object: &Object<'a>| object.id().is_none() || self.seen.insert((object.offset(), false));
+        self.pending.extend(value.as_object().filter(is_new));
     }
 
     fn print_event(&mut self, event: Event<'a>) {
@@ -136,7 +147,7 @@ impl<'a> Walk<'a, '_> {
         else {
             return;
         };
-        if !holds_frames(self.chunk, frames) {
+        if !holds_frames(self.chunk.metadata(), frames.field()) {
             return self.print_array(*stack, frames);
         }
         let mut shown = 0;
@@ -198,8 +209,8 @@ impl<'a> Walk<'a, '_> {
     }
 
     fn print_array(&mut self, owner: Object<'a>, array: Array<'a>) {
-        if holds_frames(self.chunk, array) {
-            self.follow(Value::Array(array));
+        if holds_frames(self.chunk.metadata(), array.field()) {
+            array.iter().for_each(|frame| self.follow(frame));
         } else if array.iter().take(DEFAULT_STACK_DEPTH).any(|element| !element.is_null()) {
             let message = || format!("the array has {} element(s)", array.len());
             self.report((&known::ARRAY).into(), array.field().into(), owner, &message);
@@ -233,8 +244,8 @@ impl<'a> Walk<'a, '_> {
     }
 }
 
-fn holds_frames(chunk: &Chunk, array: Array<'_>) -> bool {
-    !array.field().is_pooled() && chunk.metadata()[array.field().ty()].known() == Some(Known::StackFrame)
+pub(super) fn holds_frames(metadata: &Metadata, array: &Field) -> bool {
+    !array.is_pooled() && metadata[array.ty()].known() == Some(Known::StackFrame)
 }
 
 /// Whether the JDK gives the constants of a type a class of their own, such as `RecordedThread`.

@@ -1,10 +1,11 @@
-//! The pass over every event and constant. Nearly all of the validator's time is spent here.
+//! The pass over every event and constant. The screen passes nearly all; the rest are decoded value by value.
 
 use jfr_core::model::{ChunkOffset, ConstantId, Field, Known, Metadata, Role, Type};
-use jfr_core::read::{Observer, Pools, Segment, StoredString};
+use jfr_core::read::{Constant, Observer, Pools, Record, Screen, StoredString};
 use jfr_core::{Chunk, ErrorKind};
 use rayon::prelude::*;
 
+use super::usage::Suspect;
 use super::{events, file};
 use crate::Readers;
 use crate::findings::{Findings, Subject};
@@ -23,7 +24,7 @@ rules! {
         "A UTF-8 string is malformed. HotSpot writes such names for threads and methods with an emoji.",
         "Convert the JVM's modified UTF-8 to standard UTF-8, and cut strings only between characters.";
     ZERO_LENGTH = "string-zero-length", Note, [],
-        "The empty string is written as bytes of length 0. JDK 17 and later show null if it is their first such string.",
+        "The first UTF-8 string among the constants has length 0, which JDK 17 and later show as null.",
         "Write the empty string as the single byte 1.";
     OVERFLOW = "integer-overflow", Error, [Misreads: ALL],
         "An integer does not fit its field, and loses its high bits.",
@@ -39,32 +40,72 @@ rules! {
 /// Constants per parallel task.
 const BATCH: usize = 4096;
 
-/// Returns whether something was seen that harms a reader if an event uses it; `usage` finds that out.
-pub(crate) fn check(chunk: &Chunk, findings: &mut Findings) -> bool {
+/// Returns the constants with a frame that lacks its method or type.
+pub(crate) fn check(chunk: &Chunk, findings: &mut Findings) -> Vec<Suspect> {
     let pools = chunk.pools();
     let batches: Vec<_> = (chunk.metadata().types().iter())
         .flat_map(|ty| pools[ty.index()].constants().chunks(BATCH).map(move |batch| (ty, batch)))
         .collect();
+    let screen = Screen::new(chunk, may_be_null);
     let in_constants = batches.into_par_iter().fold(
         || Checker::new(chunk, true),
         |mut checker, (ty, batch)| {
-            batch.iter().for_each(|constant| chunk.observe_constant(ty, constant, &mut checker));
+            screen.constants(ty, batch, &mut |constant| checker.constant(ty, constant));
             checker
         },
     );
     let in_events = chunk.segments().par_iter().fold(
         || Checker::new(chunk, false),
         |mut checker, segment| {
-            checker.events(segment);
+            screen.events(segment, &mut |ty, record| checker.event(ty, record));
             checker
         },
     );
-    let mut suspicious = false;
+    let (mut suspects, mut zero_length) = (Vec::new(), false);
     for checker in in_constants.chain(in_events).collect::<Vec<_>>() {
         findings.merge(checker.findings);
-        suspicious |= checker.suspicious;
+        suspects.extend(checker.suspects);
+        zero_length |= checker.zero_length;
     }
-    suspicious
+    if zero_length {
+        check_first_utf8(chunk, findings);
+    }
+    suspects
+}
+
+/// A frame needs its method and its type.
+fn may_be_null(field: &Field) -> bool {
+    !matches!(field.role(), Some(Role::Method | Role::Type))
+}
+
+/// The JDK answers a string of the same bytes as the last with the last, and starts with none.
+fn check_first_utf8(chunk: &Chunk, findings: &mut Findings) {
+    struct First(Option<(bool, ChunkOffset)>);
+
+    impl<'a> Observer<'a> for First {
+        fn string(&mut self, _: Option<&'a Field>, string: StoredString<'a>, at: ChunkOffset) {
+            if let StoredString::Text(text) = string
+                && text.is_bytes()
+            {
+                self.0.get_or_insert((text.is_empty(), at));
+            }
+        }
+    }
+
+    let (pools, mut first) = (chunk.pools(), First(None));
+    for section in pools.checkpoints().iter().filter(|checkpoint| checkpoint.linked).flat_map(|linked| &linked.pools) {
+        let ty = &chunk.metadata()[section.ty];
+        for constant in &pools[section.ty].constants()[section.constants.clone()] {
+            chunk.observe_constant(ty, constant, &mut first);
+            match first.0 {
+                Some((true, at)) => {
+                    return findings.add(chunk, &ZERO_LENGTH, ty, at, || "the string has length 0".into());
+                }
+                Some(_) => return,
+                None => {}
+            }
+        }
+    }
 }
 
 struct Checker<'a> {
@@ -73,31 +114,37 @@ struct Checker<'a> {
     pools: &'a Pools,
     in_constant: bool,
     findings: Findings,
-    suspicious: bool,
+    suspects: Vec<Suspect>,
+    broken_frame: bool,
+    zero_length: bool,
 }
 
 impl<'a> Checker<'a> {
     fn new(chunk: &'a Chunk, in_constant: bool) -> Self {
         let (metadata, pools) = (&**chunk.metadata(), chunk.pools());
-        Self { chunk, metadata, pools, in_constant, findings: Findings::default(), suspicious: false }
-    }
-
-    fn events(&mut self, segment: &Segment) {
-        let chunk = self.chunk;
-        for record in chunk.records_in(segment) {
-            if let Some(ty) = self.metadata.event_type(record.type_id) {
-                match chunk.observe_event(ty, record, self) {
-                    Ok(0) => {}
-                    outcome => self.misfit(ty, record.start, outcome),
-                }
-            }
+        Self {
+            chunk,
+            metadata,
+            pools,
+            in_constant,
+            findings: Findings::default(),
+            suspects: Vec::new(),
+            broken_frame: false,
+            zero_length: false,
         }
     }
 
-    #[cold]
-    fn misfit(&mut self, ty: &Type, at: ChunkOffset, outcome: jfr_core::Result<usize>) {
-        let rule = &events::EVENT_SIZE;
-        match outcome {
+    fn constant(&mut self, ty: &'a Type, constant: &Constant) {
+        self.chunk.observe_constant(ty, constant, self);
+        if std::mem::take(&mut self.broken_frame) {
+            self.suspects.push((ty.index(), *constant));
+        }
+    }
+
+    fn event(&mut self, ty: &'a Type, record: Record) {
+        let (rule, at) = (&events::EVENT_SIZE, record.start);
+        match self.chunk.observe_event(ty, record, self) {
+            Ok(0) => {}
             Ok(unused) => {
                 let message = || format!("the event has {unused} byte(s) after its last field");
                 self.findings.add(self.chunk, rule.with(rule.impact.only(Readers::JDK_8_11)), ty, at, message);
@@ -109,9 +156,8 @@ impl<'a> Checker<'a> {
         }
     }
 
-    #[cold]
     fn missing(&mut self, field: &Field, id: ConstantId, at: ChunkOffset) {
-        self.suspicious |= self.metadata[field.owner()].known() == Some(Known::StackFrame);
+        self.broken_frame |= self.metadata[field.owner()].known() == Some(Known::StackFrame);
         if id != ConstantId::NULL {
             let message = || format!("constant {id} is not in the pool of {}", self.metadata[field.ty()].name());
             self.findings.add(self.chunk, &DANGLING, field, at, message);
@@ -124,20 +170,17 @@ impl<'a> Checker<'a> {
 }
 
 impl<'a> Observer<'a> for Checker<'a> {
-    #[inline(always)]
     fn reference(&mut self, field: &'a Field, id: ConstantId, at: ChunkOffset) {
-        let may_be_null = || !matches!(field.role(), Some(Role::Method | Role::Type));
-        if !(id == ConstantId::NULL && may_be_null()) && self.pools[field.ty()].position(id).is_none() {
+        if !(id == ConstantId::NULL && may_be_null(field)) && self.pools[field.ty()].position(id).is_none() {
             self.missing(field, id, at);
         }
     }
 
-    #[inline(always)]
     fn string(&mut self, field: Option<&'a Field>, string: StoredString<'a>, at: ChunkOffset) {
         let is_pooled = |id| self.metadata.string_type().is_some_and(|ty| self.pools[ty].position(id).is_some());
         let (rule, complaint) = match string {
             StoredString::Text(text) if text.is_malformed() => (&UTF8, "is not valid UTF-8"),
-            StoredString::Text(text) if text.is_empty() && text.is_bytes() => (&ZERO_LENGTH, "has length 0"),
+            StoredString::Text(text) if text.is_empty() => return self.zero_length = true,
             StoredString::Pooled(_) if self.in_constant => (&STRING_IN_CONSTANT, "refers to the string pool"),
             StoredString::Pooled(id) if id != ConstantId::NULL && !is_pooled(id) => {
                 (&DANGLING, "is not in the string pool")
@@ -146,12 +189,6 @@ impl<'a> Observer<'a> for Checker<'a> {
         };
         let subject = self.subject(field);
         self.findings.add(self.chunk, rule, subject, at, || format!("the string {complaint}"));
-    }
-
-    #[inline(always)]
-    fn array(&mut self, field: &'a Field, len: usize, _: ChunkOffset) {
-        self.suspicious |=
-            len > 0 && (field.is_pooled() || self.metadata[field.ty()].known() != Some(Known::StackFrame));
     }
 
     fn overflow(&mut self, field: &'a Field, value: u64, at: ChunkOffset) {

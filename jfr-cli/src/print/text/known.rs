@@ -82,7 +82,7 @@ impl<'a> Printer<'a, '_> {
         let descriptor = method.descriptor().map(|descriptor| descriptor.to_str());
         match descriptor.as_deref().and_then(parameter_types) {
             Some(parameters) => {
-                for (index, parameter) in parameters.into_iter().enumerate() {
+                for (index, parameter) in parameters.enumerate() {
                     self.push(if index > 0 { ", " } else { "" });
                     self.push(base_name(parameter).rsplit(['/', '.']).next().unwrap_or_default());
                     (0..parameter.dimensions).for_each(|_| self.push("[]"));
@@ -172,7 +172,7 @@ impl<'a> Printer<'a, '_> {
     /// The name as in Java source: `byte[]` for `[B`, with `length` in the first brackets.
     fn source_name(&mut self, class: Class<'a>, length: Option<i64>) {
         let name = class.java_name().filter(|name| name.starts_with('['));
-        let Some(array) = name.as_deref().and_then(JavaType::parse_all).and_then(|types| types.first().copied()) else {
+        let Some(array) = name.as_deref().and_then(JavaType::parse_all).and_then(|mut types| types.next()) else {
             return self.class_name(Some(class));
         };
         self.push(base_name(array));
