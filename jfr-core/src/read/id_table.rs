@@ -1,31 +1,43 @@
 //! Finds an item's position by the id that the file gave it. Validating a stack-heavy file does little else.
 
-use std::hash::BuildHasher;
+use foldhash::{HashMap, HashMapExt};
 
-/// Writers that count their ids up get a plain array; the others a hash table.
+/// Writers count their ids up, so arrays nearly always do. Other ids go into a seeded hash table.
 #[derive(Debug)]
 pub(crate) enum IdTable {
-    Dense { first: u64, positions: Vec<u32> },
-    Hashed(Buckets),
+    Dense {
+        first: u64,
+        positions: Vec<u32>,
+    },
+    /// The high bits of an id pick a group, and the low bits count within it.
+    Grouped {
+        shift: u32,
+        first: u64,
+        groups: Vec<Group>,
+        positions: Vec<u32>,
+    },
+    Hashed(HashMap<u64, u32>),
+}
+
+/// A stretch of the positions.
+#[derive(Debug, Clone, Copy, Default)]
+pub(crate) struct Group {
+    start: u32,
+    len: u32,
 }
 
 const ABSENT: u32 = u32::MAX;
+/// HotSpot numbers symbols within their checkpoint, and methods within their class.
+const SHIFTS: [u32; 2] = [24, 16];
 
 impl IdTable {
     /// Takes ids with their positions. Where an id repeats, the later item wins and `replaced` gets both positions.
     pub fn new(items: impl Iterator<Item = (u64, usize)> + Clone, mut replaced: impl FnMut(usize, usize)) -> Self {
-        let (first, last, count) = items
-            .clone()
-            .fold((u64::MAX, 0, 0), |(first, last, count), (id, _)| (first.min(id), last.max(id), count + 1));
-        let span = last.saturating_sub(first);
-        let mut table = match span < 16 * count + 256 {
-            true => Self::Dense { first, positions: vec![ABSENT; span as usize + 1] },
-            false => Self::Hashed(Buckets::for_items(count as usize)),
-        };
+        let mut table = Self::empty_for(items.clone().map(|(id, _)| id));
         for (id, position) in items {
-            let slot = match &mut table {
-                Self::Dense { first, positions } => &mut positions[(id - *first) as usize],
-                Self::Hashed(buckets) => buckets.slot(id),
+            let slot = match (table.index(id), &mut table) {
+                (_, Self::Hashed(positions)) => positions.entry(id).or_insert(ABSENT),
+                (index, Self::Dense { positions, .. } | Self::Grouped { positions, .. }) => &mut positions[index],
             };
             let earlier = std::mem::replace(slot, position as u32);
             if earlier != ABSENT {
@@ -35,104 +47,70 @@ impl IdTable {
         table
     }
 
+    fn empty_for(ids: impl Iterator<Item = u64> + Clone) -> Self {
+        let (first, last, count) =
+            ids.clone().fold((u64::MAX, 0, 0), |(first, last, count), id| (first.min(id), last.max(id), count + 1));
+        let room = (32 * count as u64 + 1024).min(u32::MAX.into());
+        if last.saturating_sub(first) < room {
+            return Self::Dense { first, positions: vec![ABSENT; last.saturating_sub(first) as usize + 1] };
+        }
+        let grouped = |shift: u32| {
+            let span = Some((last >> shift) - (first >> shift)).filter(|span| *span < room)?;
+            let mut groups = vec![Group::default(); span as usize + 1];
+            for id in ids.clone() {
+                let (group, len) = (&mut groups[((id >> shift) - (first >> shift)) as usize], low_bits(id, shift) + 1);
+                group.len = group.len.max(Some(len).filter(|len| u64::from(*len) < room)?);
+            }
+            let total = groups.iter_mut().try_fold(0u32, |start, group| {
+                group.start = start;
+                start.checked_add(group.len).filter(|end| u64::from(*end) < room)
+            })?;
+            Some(Self::Grouped { shift, first: first >> shift, groups, positions: vec![ABSENT; total as usize] })
+        };
+        SHIFTS.into_iter().find_map(grouped).unwrap_or_else(|| Self::Hashed(HashMap::with_capacity(count)))
+    }
+
+    /// Where an array has the id's position; past its end if it has no place for the id.
+    #[inline(always)]
+    fn index(&self, id: u64) -> usize {
+        let index = match self {
+            Self::Dense { first, .. } => Some(id.wrapping_sub(*first)),
+            Self::Grouped { shift, first, groups, .. } => {
+                let group =
+                    usize::try_from((id >> shift).wrapping_sub(*first)).ok().and_then(|index| groups.get(index));
+                let low = low_bits(id, *shift);
+                group.filter(|group| low < group.len).map(|group| u64::from(group.start + low))
+            }
+            Self::Hashed(_) => None,
+        };
+        index.and_then(|index| index.try_into().ok()).unwrap_or(usize::MAX)
+    }
+
     #[inline(always)]
     pub fn contains(&self, id: u64) -> bool {
-        match self {
-            Self::Hashed(buckets) if id != VACANT => buckets.find(id).is_some(),
-            _ => self.get(id).is_some(),
-        }
+        self.get(id).is_some()
     }
 
     #[inline(always)]
     pub fn get(&self, id: u64) -> Option<usize> {
         let position = match self {
-            Self::Dense { first, positions } => *positions.get(usize::try_from(id.wrapping_sub(*first)).ok()?)?,
-            Self::Hashed(buckets) if id == VACANT => buckets.position_of_vacant,
-            Self::Hashed(buckets) => {
-                let (bucket, matches) = buckets.find(id)?;
-                buckets.positions[bucket * WAYS + matches.trailing_zeros() as usize]
-            }
+            Self::Dense { positions, .. } => *positions.get(self.index(id))?,
+            Self::Grouped { positions, .. } => *positions.get(self.index(id))?,
+            Self::Hashed(positions) => hashed(positions, id),
         };
         (position != ABSENT).then_some(position as usize)
     }
 }
 
-/// A look-up reads one cache line, and does not branch on which id in it matched.
-#[derive(Debug)]
-pub(crate) struct Buckets {
-    buckets: Vec<Bucket>,
-    /// Apart from the ids, which are often all that is needed.
-    positions: Vec<u32>,
-    /// Random, since the file chooses the ids.
-    seed: u64,
-    position_of_vacant: u32,
+#[inline(always)]
+fn low_bits(id: u64, shift: u32) -> u32 {
+    id as u32 & ((1 << shift) - 1)
 }
 
-#[derive(Debug, Clone, Copy)]
-#[repr(C, align(32))]
-struct Bucket {
-    ids: [u64; WAYS],
-}
-
-const WAYS: usize = 4;
-/// Marks a free place in a bucket. An item with this id is kept aside.
-const VACANT: u64 = 0;
-
-impl Bucket {
-    #[inline(always)]
-    fn places_of(&self, id: u64) -> u32 {
-        (0..WAYS).fold(0, |places, way| places | u32::from(self.ids[way] == id) << way)
-    }
-}
-
-impl Buckets {
-    fn for_items(count: usize) -> Self {
-        let empty = Bucket { ids: [VACANT; WAYS] };
-        let len = count / 2 + 1;
-        let seed = foldhash::quality::RandomState::default().hash_one(count);
-        Self { buckets: vec![empty; len], positions: vec![ABSENT; len * WAYS], seed, position_of_vacant: ABSENT }
-    }
-
-    #[inline(always)]
-    fn home(&self, id: u64) -> usize {
-        let product = u128::from(id ^ self.seed) * 0x9e37_79b9_7f4a_7c15;
-        let hash = (product >> 32) as u32 ^ (product >> 64) as u32;
-        ((u64::from(hash) * self.buckets.len() as u64) >> 32) as usize
-    }
-
-    /// The bucket with `id`, and a bit for its place there. A full bucket overflows into the next.
-    #[inline(always)]
-    fn find(&self, id: u64) -> Option<(usize, u32)> {
-        let mut index = self.home(id);
-        loop {
-            let bucket = &self.buckets[index];
-            let matches = bucket.places_of(id);
-            if matches != 0 {
-                return Some((index, matches));
-            }
-            if bucket.ids[WAYS - 1] == VACANT {
-                return None;
-            }
-            index = (index + 1) % self.buckets.len();
-        }
-    }
-
-    #[inline(always)]
-    fn slot(&mut self, id: u64) -> &mut u32 {
-        if id == VACANT {
-            return &mut self.position_of_vacant;
-        }
-        let mut index = self.home(id);
-        loop {
-            let usable = self.buckets[index].places_of(id) | self.buckets[index].places_of(VACANT);
-            if usable != 0 {
-                let (bucket, way) = (&mut self.buckets[index], usable.trailing_zeros() as usize);
-                bucket.ids[way] = id;
-                return &mut self.positions[index * WAYS + way];
-            }
-            index = (index + 1) % self.buckets.len();
-        }
-    }
+/// Out of line, to keep its registers out of the loops over arrays.
+#[inline(never)]
+fn hashed(positions: &HashMap<u64, u32>, id: u64) -> u32 {
+    positions.get(&id).copied().unwrap_or(ABSENT)
 }
 
 #[cfg(test)]
@@ -148,14 +126,14 @@ mod tests {
 
         #[test]
         fn it_behaves_as_a_map(ids in prop::collection::vec(0..200u64, 0..300), shift in 0..58u32) {
-            let items = ids.iter().map(|id| id << shift).zip(0..);
+            let spread = |id: u64| ((id / 8) << shift) ^ (id % 8);
+            let items = ids.iter().copied().map(spread).zip(0..);
             let (mut expected, mut replaced) = (HashMap::new(), Vec::new());
             let table = IdTable::new(items.clone(), |earlier, later| replaced.push((earlier, later)));
             let repeats = items.filter_map(|(id, position)| Some((expected.insert(id, position)?, position)));
             prop_assert_eq!(replaced, repeats.collect::<Vec<_>>());
-            for id in (0..210u64).map(|id| id << shift) {
+            for id in (0..210).map(spread).chain([8, u64::MAX]) {
                 prop_assert_eq!(table.get(id), expected.get(&id).copied());
-                prop_assert_eq!(table.contains(id), expected.contains_key(&id));
             }
         }
     }
