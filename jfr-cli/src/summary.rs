@@ -1,5 +1,6 @@
 //! The table of `summary`.
 
+use std::collections::BTreeSet;
 use std::fmt::Write;
 use std::sync::Arc;
 
@@ -17,8 +18,10 @@ pub struct Summary {
     first: Option<ChunkHeader>,
     chunks: u64,
     duration_nanos: i128,
-    /// By name, since ids mean nothing outside their chunk.
-    rows: HashMap<String, Row>,
+    /// By name, since ids mean nothing outside their chunk. A class that several loaders define has several rows.
+    rows: HashMap<String, Vec<Row>>,
+    /// For each event type of `types`, which row of its name is its own.
+    row_of: HashMap<TypeId, usize>,
     name_width: usize,
     types: Option<Arc<Metadata>>,
     problems: Vec<Error>,
@@ -26,6 +29,8 @@ pub struct Summary {
 
 #[derive(Default)]
 struct Row {
+    /// The id that it stood for last.
+    id: TypeId,
     count: u64,
     bytes: u64,
 }
@@ -60,12 +65,9 @@ impl Summary {
         self.duration_nanos += header.duration().as_nanos();
 
         if !self.types.as_ref().is_some_and(|types| Arc::ptr_eq(types, &metadata)) {
-            for name in metadata.event_types().map(|ty| ty.name()) {
-                self.name_width = self.name_width.max(width(name));
-                self.rows.entry(name.into()).or_default();
-            }
-            self.rows.entry(metadata_row.clone()).or_default();
-            self.rows.entry(checkpoint_row.clone()).or_default();
+            self.assign_rows(&metadata);
+            self.row(metadata_row.clone(), 0);
+            self.row(checkpoint_row.clone(), 0);
         }
         for tally in tallies {
             let name = match (tally.type_id, metadata.event_type(tally.type_id)) {
@@ -74,11 +76,38 @@ impl Summary {
                 (_, Some(ty)) => ty.name().into(),
                 (id, None) => format!("{} (missing event metadata)", id.0 as i64),
             };
-            let row = self.rows.entry(name).or_default();
+            let row = self.row(name, self.row_of.get(&tally.type_id).copied().unwrap_or(0));
             row.count += tally.count;
             row.bytes += tally.bytes;
         }
         self.types = Some(metadata);
+    }
+
+    /// A type keeps its row while its id stays, and otherwise takes over a row of its name that no type has kept.
+    fn assign_rows(&mut self, metadata: &Metadata) {
+        let mut ids_by_name: HashMap<&str, BTreeSet<TypeId>> = HashMap::default();
+        for ty in metadata.event_types() {
+            ids_by_name.entry(ty.name()).or_default().insert(ty.id());
+        }
+        self.row_of.clear();
+        for (name, mut ids) in ids_by_name {
+            self.name_width = self.name_width.max(width(name));
+            let rows = self.rows.entry(name.into()).or_default();
+            let free: Vec<usize> = (0..rows.len()).filter(|&nth| !ids.remove(&rows[nth].id)).collect();
+            let kept = rows.iter().enumerate().filter(|(nth, _)| free.binary_search(nth).is_err());
+            self.row_of.extend(kept.map(|(nth, row)| (row.id, nth)));
+            for (id, nth) in ids.into_iter().zip(free.into_iter().chain(rows.len()..)) {
+                rows.resize_with(rows.len().max(nth + 1), Row::default);
+                rows[nth].id = id;
+                self.row_of.insert(id, nth);
+            }
+        }
+    }
+
+    fn row(&mut self, name: String, nth: usize) -> &mut Row {
+        let rows = self.rows.entry(name).or_default();
+        rows.resize_with(rows.len().max(nth + 1), Row::default);
+        &mut rows[nth]
     }
 
     /// The JDK's layout; `None` if no chunk could be read.
@@ -100,7 +129,8 @@ impl Summary {
             (self.duration_nanos + 500_000_000) / 1_000_000_000,
             "=".repeat(name_width + COLUMNS.len()),
         );
-        let mut rows: Vec<_> = self.rows.iter().collect();
+        let mut rows: Vec<_> =
+            self.rows.iter().flat_map(|(name, rows)| rows.iter().map(move |row| (name, row))).collect();
         rows.sort_by(|a, b| b.1.count.cmp(&a.1.count).then_with(|| a.0.encode_utf16().cmp(b.0.encode_utf16())));
         for (name, row) in rows {
             let padding = name_width.saturating_sub(width(name));

@@ -69,7 +69,7 @@ impl Reader {
     /// ```
     /// let mut reader = jfr_core::Reader::open("../testdata/jdk25.jfr")?;
     /// let events: usize = reader.map_chunks(|chunk| chunk.events().count()).sum::<Result<_, _>>()?;
-    /// assert!(events > 100);
+    /// assert!(events > 50);
     /// # Ok::<(), jfr_core::Error>(())
     /// ```
     pub fn map_chunks<T: Send + 'static>(

@@ -4,7 +4,7 @@ use std::sync::Arc;
 
 use foldhash::{HashMap, HashSet};
 use jfr_core::Chunk;
-use jfr_core::model::{ChunkHeader, ChunkOffset, Clock, Known, Metadata, Type, TypeId, TypeKind};
+use jfr_core::model::{ChunkHeader, ChunkOffset, Clock, Known, Metadata, Type, TypeId, TypeKind, Version};
 
 use super::compare::{Comparison, Fingerprints, Side};
 use super::{constants, usage};
@@ -16,7 +16,8 @@ rules! {
         "A chunk has the start time of an earlier one. JMC takes it for a copy and drops it.",
         "Give each chunk a later start than the one before, by a nanosecond if need be.";
     METADATA_ID = "metadata-id-reused", Error, [Misreads: JDK_17_UP],
-        "The types have changed, but the metadata id has not, so the JDK reads the chunk with the old types.",
+        "The types have changed, but the metadata id has not, so the JDK reads the chunk with the old types. \
+         It is a warning for a new event type in format 2.0 under id 0, which is what HotSpot 8 and 11 write.",
         "Change the metadata id whenever the types change, and do not join the files of different writers with `cat`.";
     TYPE_ID = "type-id-reassigned", Warning, [Misreads: JDK_17_UP],
         "A pool has a type id that another type's pool had in an earlier chunk, so the JDK mixes up their constants. \
@@ -37,6 +38,8 @@ rules! {
 /// HotSpot reads its two clocks afresh for each chunk, and time servers adjust one of them.
 const CLOCK_TOLERANCE_NANOS: u64 = 5_000_000;
 const CLOCK_DRIFT_ONE_IN: u64 = 2000;
+
+const HOTSPOT_11: Version = Version { major: 2, minor: 0 };
 
 /// What readers remember of the chunks so far.
 #[derive(Default)]
@@ -113,7 +116,10 @@ impl History {
             if old.is_none_or(|old| old.name() != ty.name() || shape(loaded, old) != shape(metadata, ty)) {
                 // Checkpoints are read to the byte, so a pool that is misread is fatal.
                 let fatal = Readers::JDK_17_UP.when(!chunk.pools()[ty.index()].constants().is_empty());
-                let breach = METADATA_ID.with(METADATA_ID.impact.with(Effect::Rejects, fatal));
+                let mut breach = METADATA_ID.with(METADATA_ID.impact.with(Effect::Rejects, fatal));
+                if *id == 0 && chunk.header().version <= HOTSPOT_11 && ty.is_event() && old.is_none() {
+                    breach.severity = Severity::Warning;
+                }
                 let message = || format!("the type is new or changed, but the metadata id is still {id}");
                 findings.add(chunk, breach, ty, chunk.metadata_record().start, message);
             }
