@@ -10,7 +10,7 @@ use serde::forward_to_deserialize_any;
 use super::value::Values;
 use super::{Object, Stored, Value};
 use crate::limits::Limit;
-use crate::model::{ChunkOffset, Field, Type, TypeKind, Unit};
+use crate::model::{ChunkOffset, Field, Timespan, Timestamp, Type, TypeKind, Unit};
 use crate::{Chunk, Error, Result};
 
 /// serde's derived code has large stack frames, so this is lower than the limit for printing.
@@ -23,7 +23,7 @@ impl<'a> Object<'a> {
     /// - A null is `None`. An `@Unsigned` number keeps its value.
     /// - `&str` borrows from the chunk and fails on text that is neither ASCII nor UTF-8; `Cow<str>` and `String` take
     ///   all text.
-    /// - [`Timestamp`](crate::model::Timestamp) and `SystemTime`, or [`Timespan`](crate::model::Timespan) and
+    /// - [`Timestamp`] and `SystemTime`, or [`Timespan`] and
     ///   `Duration`, get a time in its unit. A plain integer gets the number as stored.
     /// - [`ConstantId`](crate::model::ConstantId) or `u64` gets a reference's id without following it.
     /// - Where constants refer to one another in a loop, the reference that closes it is null.
@@ -51,7 +51,7 @@ struct Binding {
 }
 
 impl Type {
-    #[inline]
+    #[inline(always)]
     fn bind(&self, wanted: &'static [&'static str]) -> &[Option<&'static str>] {
         let mut bindings = &self.bindings;
         loop {
@@ -109,13 +109,13 @@ impl<'a, 'p> Deserializer<'a, 'p> {
         if offset.is_some() && path.any(|step| step.constant == offset) { Value::Null } else { value }
     }
 
-    #[inline]
+    #[inline(always)]
     fn enter(&self, constant: Option<ChunkOffset>) -> Result<Path<'p>> {
         let depth = self.path.map_or(0, |path| path.depth + 1);
         if depth > DEPTH { Err(Limit::ReferenceDepth.into()) } else { Ok(Path { constant, depth, parent: self.path }) }
     }
 
-    #[inline]
+    #[inline(always)]
     fn visit_object<V: Visitor<'a>>(
         self,
         object: Object<'a>,
@@ -156,23 +156,17 @@ impl<'a, 'p> Deserializer<'a, 'p> {
         }
     }
 
-    /// The nanoseconds in a time field; `None` inside if it holds the mark for "no value".
-    fn nanos(&self) -> Option<Option<i128>> {
-        let (field, clock) = (self.field?, self.chunk.clock());
-        let number = || self.value().as_integer_of(field);
-        match field.unit()? {
-            Unit::Timestamp(unit) => Some(clock.timestamp(number()?, unit).map(|time| time.as_nanos())),
-            Unit::Timespan(unit) => Some(clock.timespan(number()?, unit).map(|span| span.as_nanos())),
-            _ => None,
-        }
-    }
-
+    #[inline(always)]
     fn time(&self, point: bool) -> Result<i128> {
-        let is_point = matches!(self.field.and_then(Field::unit), Some(Unit::Timestamp(_)));
-        let nanos = self.nanos().filter(|_| point == is_point);
-        let annotation = if point { "@Timestamp" } else { "@Timespan" };
-        let nanos = nanos.ok_or_else(|| de::Error::custom(format_args!("the field has no {annotation}")));
-        nanos.and_then(|nanos| nanos.ok_or_else(|| de::Error::custom("the time is missing; use an Option")))
+        let number = self.field.and_then(|field| Some((self.value().as_integer_of(field)?, field.unit()?)));
+        let clock = self.chunk.clock();
+        let nanos = match (number, point) {
+            (Some((number, Unit::Timestamp(unit))), true) => clock.timestamp(number, unit).map(Timestamp::as_nanos),
+            (Some((number, Unit::Timespan(unit))), false) => clock.timespan(number, unit).map(Timespan::as_nanos),
+            (_, true) => return Err(de::Error::custom("the field is no @Timestamp")),
+            (_, false) => return Err(de::Error::custom("the field is no @Timespan")),
+        };
+        nanos.ok_or_else(|| de::Error::custom("the time is missing; use an Option"))
     }
 }
 
@@ -184,24 +178,29 @@ impl<'a> de::Deserializer<'a> for Deserializer<'a, '_> {
         self.visit(self.value(), visitor)
     }
 
-    #[inline]
+    #[inline(always)]
     fn deserialize_u64<V: Visitor<'a>>(self, visitor: V) -> Result<V::Value> {
         let is_number = |ty| matches!(self.chunk.metadata()[ty].kind(), TypeKind::Primitive(p) if p.is_number());
         match self.value {
             Stored::Reference(ty, id) if !is_number(ty) => visitor.visit_u64(id.0),
+            Stored::Value(Value::Object(object)) if let Some(id) = object.id() => visitor.visit_u64(id.0),
             _ => self.deserialize_any(visitor),
         }
     }
 
-    #[inline]
+    #[inline(always)]
     fn deserialize_option<V: Visitor<'a>>(self, visitor: V) -> Result<V::Value> {
-        if self.value().is_null() || self.nanos() == Some(None) {
-            visitor.visit_none()
-        } else {
-            visitor.visit_some(self)
+        let is_time = || matches!(self.field.and_then(Field::unit), Some(Unit::Timestamp(_) | Unit::Timespan(_)));
+        match self.value() {
+            Value::Null => visitor.visit_none(),
+            Value::Long(i64::MIN) if is_time() => visitor.visit_none(),
+            // It knows its id, so it need not be looked up again.
+            object @ Value::Object(_) => visitor.visit_some(Self { value: Stored::Value(object), ..self }),
+            _ => visitor.visit_some(self),
         }
     }
 
+    #[inline(always)]
     fn deserialize_newtype_struct<V: Visitor<'a>>(self, name: &'static str, visitor: V) -> Result<V::Value> {
         match name {
             "jfr_core::Timestamp" => visitor.visit_newtype_struct(self.time(true)?.into_deserializer()),
@@ -210,7 +209,7 @@ impl<'a> de::Deserializer<'a> for Deserializer<'a, '_> {
         }
     }
 
-    #[inline]
+    #[inline(always)]
     fn deserialize_struct<V: Visitor<'a>>(
         self,
         name: &'static str,
@@ -303,7 +302,7 @@ struct ElementAccess<'a, 'p> {
 impl<'a> de::SeqAccess<'a> for ElementAccess<'a, '_> {
     type Error = Error;
 
-    #[inline]
+    #[inline(always)]
     fn next_element_seed<T: DeserializeSeed<'a>>(&mut self, seed: T) -> Result<Option<T::Value>> {
         let Some(remaining) = self.remaining.checked_sub(1) else { return Ok(None) };
         self.remaining = remaining;
