@@ -3,7 +3,7 @@
 use std::ops::Index;
 use std::sync::Arc;
 
-use super::{Known, Role, Roles, TypeId, TypeIndex, Unit};
+use super::{Annotation, Known, Role, Roles, TypeId, TypeIndex, Unit};
 use crate::read::{Bindings, Flaw, IdTable, Plan};
 
 /// Every type of one chunk. Chunks whose metadata bytes are equal share one.
@@ -435,67 +435,4 @@ pub struct Setting {
     pub default_value: Option<Arc<str>>,
     /// The setting's annotations.
     pub annotations: Vec<Annotation>,
-}
-
-/// An annotation on a type, a field or a setting. All its values are text.
-#[derive(Debug)]
-pub struct Annotation {
-    pub(crate) ty: TypeIndex,
-    pub(crate) name: Arc<str>,
-    pub(crate) values: Vec<(Arc<str>, Arc<str>)>,
-}
-
-#[allow(missing_docs, reason = "the full names of the JDK's annotations")]
-impl Annotation {
-    pub const CATEGORY: &str = "jdk.jfr.Category";
-    pub const CONTENT_TYPE: &str = "jdk.jfr.ContentType";
-    pub const CONTEXTUAL: &str = "jdk.jfr.Contextual";
-    pub const DATA_AMOUNT: &str = "jdk.jfr.DataAmount";
-    pub const DESCRIPTION: &str = "jdk.jfr.Description";
-    pub const FREQUENCY: &str = "jdk.jfr.Frequency";
-    pub const LABEL: &str = "jdk.jfr.Label";
-    pub const MEMORY_ADDRESS: &str = "jdk.jfr.MemoryAddress";
-    pub const PERCENTAGE: &str = "jdk.jfr.Percentage";
-    pub const TIMESPAN: &str = "jdk.jfr.Timespan";
-    pub const TIMESTAMP: &str = "jdk.jfr.Timestamp";
-    pub const UNSIGNED: &str = "jdk.jfr.Unsigned";
-}
-
-impl Annotation {
-    /// The annotation's type.
-    pub fn ty(&self) -> TypeIndex {
-        self.ty
-    }
-
-    /// The full name of its type.
-    pub fn name(&self) -> &str {
-        &self.name
-    }
-
-    /// Each key and value. An array `value` has the keys `value-0`, `value-1` and so on.
-    pub fn values(&self) -> impl Iterator<Item = (&str, &str)> {
-        self.values.iter().map(|(key, value)| (&**key, &**value))
-    }
-
-    /// The value of one element.
-    pub fn get(&self, element: &str) -> Option<&str> {
-        self.values().find(|(key, _)| *key == element).map(|(_, value)| value)
-    }
-
-    /// The element named `value`.
-    pub fn value(&self) -> Option<&str> {
-        self.get("value")
-    }
-
-    /// The items of an array element, up to the first one that is missing.
-    pub fn array(&self, element: &str) -> Vec<&str> {
-        let mut items = vec![None; self.values.len()];
-        for (key, value) in self.values() {
-            let index = key.strip_prefix(element).and_then(|rest| rest.strip_prefix('-')?.parse::<usize>().ok());
-            if let Some(slot) = index.and_then(|index| items.get_mut(index)) {
-                slot.get_or_insert(value);
-            }
-        }
-        items.into_iter().map_while(|item| item).collect()
-    }
 }

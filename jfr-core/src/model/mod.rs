@@ -1,5 +1,6 @@
 //! What a recording describes, apart from how its bytes are read.
 
+mod annotation;
 mod descriptor;
 mod header;
 mod ids;
@@ -8,10 +9,12 @@ mod role;
 mod time;
 mod unit;
 
+pub use annotation::Annotation;
+pub(crate) use annotation::Words;
 pub use descriptor::{BaseType, JavaType, parameter_types};
 pub use header::{ChunkHeader, ChunkState, Version};
 pub use ids::{ChunkOffset, ConstantId, FileOffset, Ticks, TypeId, TypeIndex};
-pub use metadata::{Annotation, Encoding, Field, Metadata, Primitive, Region, Setting, Type, TypeKind};
+pub use metadata::{Encoding, Field, Metadata, Primitive, Region, Setting, Type, TypeKind};
 pub(crate) use role::Roles;
 pub use role::{Known, Role};
 pub use time::{Clock, Timespan, Timestamp};

@@ -11,13 +11,12 @@ use super::cursor::{Cursor, Fault, Integers};
 use super::walk::StoredString;
 use crate::ErrorKind;
 use crate::limits::{self, Limit};
+use crate::model::Words;
 
 /// All elements in document order, in three arrays: a small file's time goes mostly into touching fresh memory.
-struct Tree {
-    strings: Vec<Arc<str>>,
+struct Tree<W> {
     nodes: Vec<Node>,
-    /// Indexes into `strings`.
-    attributes: Vec<(u32, u32)>,
+    words: W,
 }
 
 struct Node {
@@ -31,7 +30,7 @@ struct Node {
 /// A node of the tree.
 #[derive(Clone, Copy)]
 pub(super) struct Element<'t> {
-    tree: &'t Tree,
+    tree: &'t Tree<Arc<Words>>,
     index: usize,
     pub name: &'t str,
     /// From the start of the string table.
@@ -39,15 +38,18 @@ pub(super) struct Element<'t> {
 }
 
 impl<'t> Element<'t> {
-    fn at(tree: &'t Tree, index: usize) -> Self {
+    fn at(tree: &'t Tree<Arc<Words>>, index: usize) -> Self {
         let node = &tree.nodes[index];
-        Self { tree, index, name: &tree.strings[node.name as usize], position: node.position }
+        Self { tree, index, name: &tree.words.strings[node.name as usize], position: node.position }
     }
 
     pub fn attributes(&self) -> impl Iterator<Item = (&'t Arc<str>, &'t Arc<str>)> + use<'t> {
-        let (Tree { strings, nodes, attributes }, index) = (self.tree, self.index);
-        let own = &attributes[nodes[index].attributes.start as usize..nodes[index].attributes.end as usize];
-        own.iter().map(|&(key, value)| (&strings[key as usize], &strings[value as usize]))
+        self.tree.words.attributes(self.tree.nodes[self.index].attributes.clone())
+    }
+
+    /// Its attributes, in a form that outlives the tree.
+    pub fn shared_attributes(&self) -> (Arc<Words>, Range<u32>) {
+        (Arc::clone(&self.tree.words), self.tree.nodes[self.index].attributes.clone())
     }
 
     #[inline]
@@ -101,10 +103,10 @@ pub(super) fn parse<T>(
 ) -> Result<T, Malformed> {
     let grammar = Grammar { integers, len: body.len() };
     let parsed = grammar.strings(body).and_then(|(rest, strings)| {
-        let mut tree =
-            Tree { strings, nodes: Vec::with_capacity(rest.len() / 8), attributes: Vec::with_capacity(rest.len() / 3) };
+        let words = Words { strings, attributes: Vec::with_capacity(rest.len() / 3) };
+        let mut tree = Tree { nodes: Vec::with_capacity(rest.len() / 8), words };
         grammar.element(rest, &mut tree, 0)?;
-        Ok(consume(&Element::at(&tree, 0)))
+        Ok(consume(&Element::at(&Tree { nodes: tree.nodes, words: Arc::new(tree.words) }, 0)))
     });
     parsed.map_err(|error| match error {
         nom::Err::Error(malformed) | nom::Err::Failure(malformed) => malformed,
@@ -157,20 +159,21 @@ impl Grammar {
         }
     }
 
-    fn element<'a>(&self, input: &'a [u8], tree: &mut Tree, depth: usize) -> Parsed<'a, ()> {
+    fn element<'a>(&self, input: &'a [u8], tree: &mut Tree<Words>, depth: usize) -> Parsed<'a, ()> {
         if depth > limits::METADATA_DEPTH {
             return refuse(input, ErrorKind::Limit(Limit::MetadataDepth));
         }
         if tree.nodes.len() >= limits::METADATA_ITEMS {
             return refuse(input, ErrorKind::Limit(Limit::MetadataItems));
         }
-        let (strings, index, first) = (tree.strings.len(), tree.nodes.len(), tree.attributes.len() as u32);
+        let (strings, index, first) = (tree.words.strings.len(), tree.nodes.len(), tree.words.attributes.len() as u32);
         let word = |input| self.word(input, strings);
         let len = |input| self.primitive(input, Cursor::count);
 
         let (rest, (name, attributes)) = (word, len).parse(input)?;
-        let (rest, ()) = fold(attributes, (word, word), || (), |(), pair| tree.attributes.push(pair)).parse(rest)?;
-        let (attributes, position) = (first..tree.attributes.len() as u32, (self.len - input.len()) as u32);
+        let (rest, ()) =
+            fold(attributes, (word, word), || (), |(), pair| tree.words.attributes.push(pair)).parse(rest)?;
+        let (attributes, position) = (first..tree.words.attributes.len() as u32, (self.len - input.len()) as u32);
         tree.nodes.push(Node { name, attributes, end: 0, position });
         let (rest, children) = len(rest)?;
         let (rest, _) = count(|input| self.element(input, tree, depth + 1), children).parse(rest)?;

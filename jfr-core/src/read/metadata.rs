@@ -208,10 +208,8 @@ impl Builder {
         for element in parent.children_named("annotation") {
             self.expect_children(&element, &[]);
             let ty = self.type_of(&element);
-            let given = || element.attributes().filter(|(key, _)| &***key != "class");
-            let mut values = Vec::with_capacity(given().count());
-            values.extend(given().map(|(key, value)| (Arc::clone(key), Arc::clone(value))));
-            annotations.push(Annotation { ty, name: Arc::clone(&self.types[ty.get()].name), values });
+            let (name, (words, attributes)) = (Arc::clone(&self.types[ty.get()].name), element.shared_attributes());
+            annotations.push(Annotation { ty, name, words, attributes });
         }
         annotations
     }

@@ -60,17 +60,22 @@ impl<'a> Text<'a> {
     }
 
     /// The text. Malformed UTF-8 and unpaired surrogates become U+FFFD.
-    #[inline]
+    #[inline(always)]
     pub fn to_str(&self) -> Cow<'a, str> {
         if (self.encoding == TextEncoding::Utf8 || self.as_ascii().is_some())
             && let Ok(text) = str::from_utf8(self.bytes)
         {
             return Cow::Borrowed(text);
         }
-        Cow::Owned(match self.encoding {
+        Cow::Owned(self.convert())
+    }
+
+    #[inline(never)]
+    fn convert(&self) -> String {
+        match self.encoding {
             TextEncoding::Utf8 => replace_malformed(self.bytes),
             _ => String::from_utf16_lossy(&self.to_utf16()),
-        })
+        }
     }
 
     /// The text as Java holds it, unpaired surrogates included.
