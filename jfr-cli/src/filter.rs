@@ -101,7 +101,7 @@ fn names_category(pattern: &str, level: &str) -> bool {
     matches(pattern, level) || (level.contains(' ') && initials.eq(pattern.chars()))
 }
 
-fn closest<'a>(pattern: &str, names: &'a BTreeSet<String>) -> Option<&'a String> {
+pub fn closest<'a>(pattern: &str, names: &'a BTreeSet<String>) -> Option<&'a String> {
     const ALIKE: f64 = 0.7;
     let pattern = pattern.to_lowercase();
     let likeness = |name: &str| {

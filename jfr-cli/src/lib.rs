@@ -1,10 +1,12 @@
 //! The code of `jfrtool`. It is a library only so that fuzz targets can call it: the command line is the interface.
 
 mod commands;
+mod files;
 mod filter;
 mod heap;
 mod input;
 mod java;
+mod json_lines;
 mod output;
 #[doc(hidden)]
 pub mod print;

@@ -45,7 +45,12 @@ impl Write for Stdout {
 /// One line on standard error, which is often a log that is shown on a terminal later.
 pub fn complain(message: impl Display) {
     // There is nowhere left to report a failure of standard error.
-    let _ = writeln!(io::stderr(), "jfrtool: {}", escape(&message.to_string(), char::is_control));
+    let _ = writeln!(io::stderr(), "jfrtool: {}", one_line(&message.to_string()));
+}
+
+/// With every control character escaped.
+pub fn one_line(text: &str) -> String {
+    escape(text, char::is_control)
 }
 
 fn escape(text: &str, is_unsafe: impl Fn(char) -> bool) -> String {

@@ -1,4 +1,4 @@
-//! What can go wrong while reading, and where.
+//! What can go wrong while reading or writing, and where.
 
 use std::{fmt, io};
 
@@ -94,6 +94,15 @@ pub enum ErrorKind {
 
     #[error("{0}")]
     Deserialize(String),
+
+    #[error("{0}")]
+    Schema(String),
+    #[error("{0}")]
+    Value(String),
+    #[error("the handle or event type belongs to another writer")]
+    ForeignHandle,
+    #[error("the recording is finished")]
+    Finished,
 }
 
 impl Error {
@@ -182,5 +191,11 @@ impl From<io::Error> for Error {
 impl serde::de::Error for Error {
     fn custom<T: fmt::Display>(message: T) -> Self {
         Self::new(ErrorKind::Deserialize(message.to_string()))
+    }
+}
+
+impl serde::ser::Error for Error {
+    fn custom<T: fmt::Display>(message: T) -> Self {
+        Self::new(ErrorKind::Value(message.to_string()))
     }
 }

@@ -1,4 +1,5 @@
-//! A typed model of Java Flight Recorder files, and a fast, strict reader for them.
+//! A typed model of Java Flight Recorder files, with a fast, strict reader, a streaming [writer](mod@write) and a
+//! [`rewrite`] pass.
 //!
 //! ```
 //! use jfr_core::Reader;
@@ -52,7 +53,10 @@ pub mod limits;
 pub mod model;
 pub mod parallel;
 pub mod read;
+pub mod rewrite;
+pub mod schema;
 pub mod source;
+pub mod write;
 
 pub use error::{Error, ErrorKind, Result};
 pub use read::{Chunk, Event, Object, Reader, Text, Value};

@@ -38,6 +38,15 @@ pub const REFERENCE_DEPTH: usize = 1024;
 /// used. A stack of 2,048 frames takes about 4 MB as JSON.
 pub const EXPANDED_BYTES: usize = 64 << 20;
 
+/// The fields of a type that is written, with those of its inline structs. HotSpot's largest has about 30.
+pub const WRITTEN_FIELDS: usize = 4096;
+
+/// Constants that a written constant reaches through one another. It is low enough for every reader's stack.
+pub const WRITTEN_DEPTH: usize = 500;
+
+/// One written event with the constants that it reaches. Readers take a record's and a chunk's size for 32-bit numbers.
+pub const WRITTEN_BYTES: usize = 1 << 30;
+
 /// Problems kept for one chunk; further ones are only counted.
 pub const PROBLEMS_PER_CHUNK: usize = 1000;
 

@@ -18,7 +18,9 @@ mod diagnostic;
 mod findings;
 mod readers;
 pub mod render;
+pub mod repair;
 pub mod rules;
+pub mod snapshot;
 mod validator;
 
 pub use diagnostic::{Finding, Report, Rule, Severity};

@@ -1,8 +1,12 @@
 //! The subcommands. Each resolves its flags and calls library code.
 
+mod metadata;
 mod print;
+mod repair;
+mod snapshot;
 mod summary;
 mod validate;
+mod write;
 
 use crate::Status;
 
@@ -17,6 +21,10 @@ pub enum Command {
     Validate(validate::Args),
     Print(print::Args),
     Summary(summary::Args),
+    Metadata(metadata::Args),
+    Repair(repair::Args),
+    Write(write::Args),
+    Snapshot(snapshot::Args),
 }
 
 impl Command {
@@ -25,14 +33,18 @@ impl Command {
             Self::Validate(args) => args.run(),
             Self::Print(args) => args.run(),
             Self::Summary(args) => args.run(),
+            Self::Metadata(args) => args.run(),
+            Self::Repair(args) => args.run(),
+            Self::Write(args) => args.run(),
+            Self::Snapshot(args) => args.run(),
         }
     }
 
     /// The commands that replace the JDK's keep its exit codes, in which 2 means only a wrong command line.
     pub fn status_on_error(&self) -> Status {
         match self {
-            Self::Validate(_) => Status::Trouble,
-            Self::Print(_) | Self::Summary(_) => Status::Failure,
+            Self::Validate(_) | Self::Repair(_) | Self::Snapshot(_) => Status::Trouble,
+            Self::Print(_) | Self::Summary(_) | Self::Metadata(_) | Self::Write(_) => Status::Failure,
         }
     }
 }

@@ -6,9 +6,8 @@ use serde::{Deserialize, Serialize};
 
 macro_rules! number {
     ($(#[$doc:meta])* $name:ident($inner:ty)) => {
-        $(#[$doc])*
         #[derive(Debug, Clone, Copy, Default, PartialEq, Eq, PartialOrd, Ord, Hash, Serialize, Deserialize)]
-        #[serde(transparent)]
+        $(#[$doc])*
         pub struct $name(pub $inner);
 
         impl fmt::Display for $name {
@@ -29,6 +28,7 @@ number! {
 }
 number! {
     /// A reading of a chunk's [`Clock`](super::Clock), or the distance between two readings.
+    #[serde(rename = "jfr_core::Ticks")]
     Ticks(i64)
 }
 number! {
@@ -38,6 +38,10 @@ number! {
 number! {
     /// A distance in bytes from the start of a chunk.
     ChunkOffset(u32)
+}
+
+impl Ticks {
+    pub(crate) const SERDE_NAME: &str = "jfr_core::Ticks";
 }
 
 impl TypeId {

@@ -131,6 +131,25 @@ impl Primitive {
         matches!(self, Self::Byte | Self::Short | Self::Int | Self::Long)
     }
 
+    /// Whether the JDK can read `text`, an annotation's value, as this primitive.
+    pub fn accepts(self, text: &str) -> bool {
+        match self {
+            Self::Byte => text.parse::<i8>().is_ok(),
+            Self::Short => text.parse::<i16>().is_ok(),
+            Self::Int => text.parse::<i32>().is_ok(),
+            Self::Long => text.parse::<i64>().is_ok(),
+            Self::Float | Self::Double => match text.trim().trim_start_matches(['+', '-']) {
+                "NaN" | "Infinity" => true,
+                digits => {
+                    let number = text.trim().strip_suffix(['d', 'D', 'f', 'F']).unwrap_or(text.trim());
+                    !digits.starts_with(char::is_alphabetic) && number.parse::<f64>().is_ok()
+                }
+            },
+            Self::Char => text.encode_utf16().count() == 1,
+            Self::Boolean | Self::String => true,
+        }
+    }
+
     /// An integer, `float` or `double`.
     pub fn is_number(self) -> bool {
         self.is_integer() || matches!(self, Self::Float | Self::Double)
@@ -199,7 +218,7 @@ impl Type {
 
     /// The part of the name after the last dot.
     pub fn simple_name(&self) -> &str {
-        self.name.rsplit('.').next().unwrap_or_default()
+        super::names::simple_name(&self.name)
     }
 
     /// The super type's name.

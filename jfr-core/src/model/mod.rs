@@ -5,6 +5,7 @@ mod descriptor;
 mod header;
 mod ids;
 mod metadata;
+pub mod names;
 mod role;
 mod time;
 mod unit;

@@ -20,6 +20,23 @@ pub enum Known {
 }
 
 impl Known {
+    /// The type's full name in format 2.
+    pub fn name(self) -> &'static str {
+        match self {
+            Self::Thread => "java.lang.Thread",
+            Self::ThreadGroup => "jdk.types.ThreadGroup",
+            Self::StackTrace => "jdk.types.StackTrace",
+            Self::StackFrame => "jdk.types.StackFrame",
+            Self::FrameType => "jdk.types.FrameType",
+            Self::Method => "jdk.types.Method",
+            Self::Class => "java.lang.Class",
+            Self::ClassLoader => "jdk.types.ClassLoader",
+            Self::Package => "jdk.types.Package",
+            Self::Symbol => "jdk.types.Symbol",
+            Self::OldObject => "jdk.types.OldObject",
+        }
+    }
+
     pub(crate) fn of(type_name: &str) -> Option<Self> {
         // Format 1.0 has the second prefix.
         let simple = type_name.strip_prefix("jdk.types.").or_else(|| type_name.strip_prefix("com.oracle.jfr.types."));

@@ -2,7 +2,7 @@
 
 use std::time::{Duration, SystemTime};
 
-use serde::Deserialize;
+use serde::{Deserialize, Serialize};
 
 use super::{Ticks, TimespanUnit, TimestampUnit};
 
@@ -11,11 +11,13 @@ const MILLI: i128 = 1_000_000;
 const SECOND: i128 = 1_000_000_000;
 
 /// A point in time. It is wide enough for any value of any unit.
-#[derive(Debug, Clone, Copy, PartialEq, Eq, PartialOrd, Ord, Hash, Deserialize)]
+#[derive(Debug, Clone, Copy, PartialEq, Eq, PartialOrd, Ord, Hash, Serialize, Deserialize)]
 #[serde(rename = "jfr_core::Timestamp")]
 pub struct Timestamp(i128);
 
 impl Timestamp {
+    pub(crate) const SERDE_NAME: &str = "jfr_core::Timestamp";
+
     /// The time so many nanoseconds after the epoch.
     pub const fn from_nanos(nanos: i128) -> Self {
         Self(nanos)
@@ -35,11 +37,13 @@ impl Timestamp {
 }
 
 /// A length of time, which may be negative.
-#[derive(Debug, Clone, Copy, PartialEq, Eq, PartialOrd, Ord, Hash, Deserialize)]
+#[derive(Debug, Clone, Copy, PartialEq, Eq, PartialOrd, Ord, Hash, Serialize, Deserialize)]
 #[serde(rename = "jfr_core::Timespan")]
 pub struct Timespan(i128);
 
 impl Timespan {
+    pub(crate) const SERDE_NAME: &str = "jfr_core::Timespan";
+
     /// No time at all.
     pub const ZERO: Self = Self(0);
     /// What the largest `long` stands for, in any unit.
@@ -58,6 +62,19 @@ impl Timespan {
     /// The same span as the standard library's type, unless it is negative.
     pub fn to_duration(self) -> Option<Duration> {
         Some(Duration::new(self.0.div_euclid(SECOND).try_into().ok()?, self.0.rem_euclid(SECOND) as u32))
+    }
+}
+
+impl From<Duration> for Timespan {
+    fn from(duration: Duration) -> Self {
+        Self(duration.as_nanos() as i128)
+    }
+}
+
+impl From<SystemTime> for Timestamp {
+    fn from(time: SystemTime) -> Self {
+        let since = time.duration_since(SystemTime::UNIX_EPOCH);
+        Self(since.map_or_else(|before| -Timespan::from(before.duration()).0, |after| Timespan::from(after).0))
     }
 }
 

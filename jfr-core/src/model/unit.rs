@@ -56,23 +56,42 @@ pub enum Unit {
     Frequency,
 }
 
+impl TimestampUnit {
+    const ALL: [Self; 3] = [Self::Ticks, Self::EpochMillis, Self::EpochNanos];
+
+    /// The annotation's value.
+    pub fn name(self) -> &'static str {
+        ["TICKS", "MILLISECONDS_SINCE_EPOCH", "NANOSECONDS_SINCE_EPOCH"][self as usize]
+    }
+}
+
+impl TimespanUnit {
+    const ALL: [Self; 5] = [Self::Ticks, Self::Nanos, Self::Micros, Self::Millis, Self::Seconds];
+
+    /// The annotation's value.
+    pub fn name(self) -> &'static str {
+        ["TICKS", "NANOSECONDS", "MICROSECONDS", "MILLISECONDS", "SECONDS"][self as usize]
+    }
+}
+
 impl Unit {
-    /// The unit that the annotations give. Where they give several, the order of the variants decides.
     pub(crate) fn of(annotations: &[Annotation]) -> Option<Self> {
-        let find = |name| annotations.iter().find(|a| a.name() == name);
-        let value = |name| find(name).and_then(Annotation::value);
+        Self::from_values(|name| annotations.iter().find(|annotation| annotation.name() == name).map(Annotation::value))
+    }
+
+    /// `find` gives the `value` of the annotation of a name, if there is one. Where annotations give several units, the
+    /// order of the variants decides.
+    #[inline]
+    pub(crate) fn from_values<'a>(find: impl Fn(&str) -> Option<Option<&'a str>>) -> Option<Self> {
+        let (span, stamp) = (find(Annotation::TIMESPAN).flatten(), find(Annotation::TIMESTAMP).flatten());
+        let span = span.and_then(|name| TimespanUnit::ALL.into_iter().find(|unit| unit.name() == name));
+        let stamp = stamp.and_then(|name| TimestampUnit::ALL.into_iter().find(|unit| unit.name() == name));
         let frequency = find(Annotation::FREQUENCY).is_some();
         let data = |unit| if frequency { Self::DataRate(unit) } else { Self::Data(unit) };
 
-        Some(match (value(Annotation::TIMESPAN), value(Annotation::TIMESTAMP), value(Annotation::DATA_AMOUNT)) {
-            (Some("TICKS"), ..) => Self::Timespan(TimespanUnit::Ticks),
-            (Some("NANOSECONDS"), ..) => Self::Timespan(TimespanUnit::Nanos),
-            (Some("MICROSECONDS"), ..) => Self::Timespan(TimespanUnit::Micros),
-            (Some("MILLISECONDS"), ..) => Self::Timespan(TimespanUnit::Millis),
-            (Some("SECONDS"), ..) => Self::Timespan(TimespanUnit::Seconds),
-            (_, Some("TICKS"), _) => Self::Timestamp(TimestampUnit::Ticks),
-            (_, Some("MILLISECONDS_SINCE_EPOCH"), _) => Self::Timestamp(TimestampUnit::EpochMillis),
-            (_, Some("NANOSECONDS_SINCE_EPOCH"), _) => Self::Timestamp(TimestampUnit::EpochNanos),
+        Some(match (span, stamp, find(Annotation::DATA_AMOUNT).flatten()) {
+            (Some(unit), ..) => Self::Timespan(unit),
+            (_, Some(unit), _) => Self::Timestamp(unit),
             _ if find(Annotation::PERCENTAGE).is_some() => Self::Percentage,
             (.., Some("BITS")) => data(DataUnit::Bits),
             (.., Some("BYTES")) => data(DataUnit::Bytes),

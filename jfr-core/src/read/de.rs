@@ -66,10 +66,9 @@ impl Type {
 
 impl Binding {
     fn new(ty: &Type, wanted: &'static [&'static str]) -> Self {
-        let letters = |name: &str| name.replace('_', "").to_lowercase();
         let mut names = vec![None; ty.fields().len()];
         for &name in wanted {
-            let alike = || ty.fields().iter().find(|field| letters(field.name()) == letters(name));
+            let alike = || ty.fields().iter().find(|field| crate::model::names::are_alike(field.name(), name));
             if let Some(field) = ty.field(name).or_else(alike) {
                 names[field.index()].get_or_insert(name);
             }
@@ -203,8 +202,8 @@ impl<'a> de::Deserializer<'a> for Deserializer<'a, '_> {
     #[inline(always)]
     fn deserialize_newtype_struct<V: Visitor<'a>>(self, name: &'static str, visitor: V) -> Result<V::Value> {
         match name {
-            "jfr_core::Timestamp" => visitor.visit_newtype_struct(self.time(true)?.into_deserializer()),
-            "jfr_core::Timespan" => visitor.visit_newtype_struct(self.time(false)?.into_deserializer()),
+            Timestamp::SERDE_NAME => visitor.visit_newtype_struct(self.time(true)?.into_deserializer()),
+            Timespan::SERDE_NAME => visitor.visit_newtype_struct(self.time(false)?.into_deserializer()),
             _ => visitor.visit_newtype_struct(self),
         }
     }

@@ -1,0 +1,101 @@
+//! `jfrtool repair`
+
+use std::io::{self, Write};
+use std::path::{Path, PathBuf};
+
+use anyhow::{Context, bail};
+use jfr_core::rewrite::Outcome;
+use jfr_validate::repair::Repair;
+
+use crate::files::Staged;
+use crate::input::Input;
+use crate::output::{self, CANNOT_WRITE, Stdout};
+use crate::progress::Progress;
+use crate::{Status, is_closed_pipe};
+
+/// A badly damaged file must not bury the terminal.
+const LISTED: usize = 20;
+
+/// Save what can be saved of a damaged recording, as one that every reader accepts
+///
+/// It invents no data, and lists what it dropped or changed. The output appears whole or not at all. Exits with 1 if
+/// nothing can be saved, and 2 if a file cannot be read or written.
+#[derive(clap::Args)]
+#[command(after_help = "\
+Examples:
+  jfrtool repair broken.jfr --output fixed.jfr
+  jfrtool repair /tmp/2027_01_02_10_00_00_4711 --output killed.jfr")]
+pub struct Args {
+    /// The recording to write; `-` is standard output
+    #[arg(long, short, value_name = "FILE")]
+    output: PathBuf,
+
+    /// A recording, or the repository folder of a JVM; `-` is standard input
+    #[arg(value_name = "INPUT")]
+    input: Input,
+}
+
+impl Args {
+    pub fn run(self) -> anyhow::Result<Status> {
+        let inputs = self.inputs()?;
+        let staged = Staged::create(&self.output, &inputs.iter().collect::<Vec<_>>())?;
+        let (progress, mut repair) = (Progress::new(&inputs, true), Repair::new(staged.file()?));
+        let (mut lines, mut damages) = (Vec::new(), 0);
+        for input in &inputs {
+            let mut damage = |error: &jfr_core::Error| {
+                damages += 1;
+                lines.extend((damages <= LISTED).then(|| format!("damage: {input}: {error}")));
+            };
+            match input.open() {
+                Ok(source) => repair
+                    .add(source, damage, |bytes| progress.advance(bytes))
+                    .with_context(|| format!("cannot repair {input}"))?,
+                Err(error) if matches!(error.kind(), jfr_core::ErrorKind::Io { .. }) => bail!("{input}: {error}"),
+                Err(error) => damage(&error),
+            }
+        }
+        let (_, outcome) = repair.finish().context(CANNOT_WRITE)?;
+        drop(progress);
+        lines.extend((damages > LISTED).then(|| format!("damage: {} more places", damages - LISTED)));
+        lines.extend(describe(&outcome));
+
+        if outcome.events == 0 && (damages > 0 || !outcome.dropped.is_empty() || inputs.is_empty()) {
+            lines.iter().for_each(output::complain);
+            let reason = if inputs.is_empty() { "the folder holds no recording" } else { "no event is left in it" };
+            output::complain(format_args!("nothing can be saved of {}: {reason}", self.input));
+            return Ok(Status::Failure);
+        }
+        staged.publish()?;
+        lines.push(format!("{}: {} event(s) saved", self.output.display(), outcome.events));
+        self.report(&lines).context(CANNOT_WRITE).map(|()| Status::Success)
+    }
+
+    /// The chunks in a repository are named by their start.
+    fn inputs(&self) -> anyhow::Result<Vec<Input>> {
+        match &self.input {
+            Input::File(folder) if folder.is_dir() => {
+                let mut paths: Vec<_> =
+                    std::fs::read_dir(folder)?.map(|e| e.map(|e| e.path())).collect::<Result<_, _>>()?;
+                paths.sort();
+                Ok(paths.into_iter().map(Input::File).collect())
+            }
+            single => Ok(vec![single.clone()]),
+        }
+    }
+
+    fn report(&self, lines: &[String]) -> io::Result<()> {
+        if self.output == Path::new("-") {
+            lines.iter().for_each(output::complain);
+            return Ok(());
+        }
+        let text: String = lines.iter().map(|line| output::one_line(line) + "\n").collect();
+        Stdout::open()?
+            .write_all(text.as_bytes())
+            .or_else(|error| if is_closed_pipe(&error) { Ok(()) } else { Err(error) })
+    }
+}
+
+fn describe(outcome: &Outcome) -> impl Iterator<Item = String> {
+    let dropped = outcome.dropped.iter().map(|(reason, count)| format!("dropped {count} event(s): {reason}"));
+    dropped.chain(outcome.mended.iter().map(|(change, count)| format!("changed {count} time(s): {change}")))
+}

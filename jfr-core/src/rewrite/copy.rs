@@ -1,0 +1,277 @@
+//! Copies the values of one chunk into the writer's encoder.
+
+use std::collections::BTreeMap;
+use std::ops::Range;
+
+use foldhash::HashMap;
+
+use super::plan::Plan;
+use super::{Edit, Replacement};
+use crate::model::{
+    ChunkOffset, Clock, Field, Known, Role, TimespanUnit, TimestampUnit, TypeId, Unit, names, parameter_types,
+};
+use crate::read::{Array, Class, ClassLoader, Stored};
+use crate::write::{Constant, Encoder, FieldInfo, Holds, Open, Scalar, in_field, refusal};
+use crate::{Chunk, Event, Object, Result, Text, Value, limits};
+
+/// What async-profiler writes where it knows no descriptor.
+const NO_DESCRIPTOR: &str = "()L;";
+
+pub(super) struct Copier<'a, E> {
+    pub edit: &'a mut E,
+    pub mended: BTreeMap<&'static str, u64>,
+    chunk: &'a Chunk,
+    clock: Clock,
+    plan: &'a Plan,
+    loaders: &'a mut HashMap<u64, Constant>,
+    /// By type index and position: what a constant became, and for which field, as an edit may treat fields differently.
+    copied: Vec<Vec<Option<(Constant, usize)>>>,
+    /// The constants that are being copied, outermost first.
+    open: Vec<ChunkOffset>,
+    /// A loop is cut where it closes, so what lies on one depends on where it was entered and cannot be reused.
+    cuts: usize,
+    /// What may be spent on that before it is reused all the same.
+    patience: usize,
+    /// Where the event lies that is being copied.
+    current: Range<usize>,
+    /// The fields of the structs that are being copied.
+    stack: Vec<Stored<'a>>,
+}
+
+impl<'a, E: Edit> Copier<'a, E> {
+    pub fn new(chunk: &'a Chunk, plan: &'a Plan, edit: &'a mut E, loaders: &'a mut HashMap<u64, Constant>) -> Self {
+        let (header, mut mended) = (chunk.header(), BTreeMap::new());
+        let mut clock = *chunk.clock();
+        if header.ticks_per_second <= 0 {
+            mended.insert("a chunk's clock has no frequency, so its ticks were taken for nanoseconds", 1);
+            clock = Clock::new(header.start_nanos, header.start_ticks, 1_000_000_000);
+        }
+        let (copied, patience) = (vec![Vec::new(); chunk.metadata().types().len()], chunk.bytes().len());
+        Self {
+            edit,
+            mended,
+            chunk,
+            clock,
+            plan,
+            loaders,
+            copied,
+            open: Vec::new(),
+            cuts: 0,
+            patience,
+            current: 0..0,
+            stack: Vec::new(),
+        }
+    }
+
+    pub fn event(&mut self, encoder: &mut Encoder<'_>, event: &Event<'a>) -> Result<()> {
+        self.open.clear();
+        self.stack.clear();
+        self.current = event.record().start.get()..event.record().end.get();
+        let index = self.plan.target(event.ty()).map_or(0, |target| target.index);
+        let mut open = encoder.begin(&encoder.types[index], false)?;
+        self.fields(encoder, &mut open, **event)?;
+        encoder.end(open, true)
+    }
+
+    fn mend(&mut self, what: &'static str) {
+        *self.mended.entry(what).or_default() += 1;
+    }
+
+    fn fields<'t>(&mut self, encoder: &mut Encoder<'t>, open: &mut Open<'t>, object: Object<'a>) -> Result<()> {
+        let target = self.plan.target(object.ty()).filter(|target| target.index == open.ty.index);
+        let target = target.ok_or_else(|| refusal("two types share its type's name"))?;
+        let base = self.stack.len();
+        self.stack.extend(object.stored_fields());
+        for (position, source) in target.sources.iter().enumerate() {
+            let to = encoder.begin_field(open, position);
+            let copied = match *source {
+                None => self.absent(encoder, to),
+                Some(_) if to.role == Some(Role::Package) && lies_outside_package(object) => {
+                    self.mend("a class lost a package that it was not in");
+                    self.absent(encoder, to)
+                }
+                Some(source) => self.stored(encoder, &object.ty().fields()[source], to, self.stack[base + source]),
+            };
+            copied.map_err(|error| in_field(error, to))?;
+            encoder.end_field(to);
+        }
+        self.stack.truncate(base);
+        Ok(())
+    }
+
+    #[inline]
+    fn stored(&mut self, encoder: &mut Encoder<'_>, from: &'a Field, to: &FieldInfo, stored: Stored<'a>) -> Result<()> {
+        let (ty, id) = match stored {
+            Stored::Value(value) => return self.value(encoder, from, to, value),
+            Stored::Reference(ty, id) => (ty, id),
+        };
+        let pool = &self.chunk.pools()[ty];
+        let Some(position) = pool.position(id) else {
+            if id.0 != 0 {
+                self.mend("a reference to a constant that is not in its chunk became null");
+            }
+            return self.absent(encoder, to);
+        };
+        let asker = if self.chunk.metadata()[ty].is_simple() { from.serial() } else { 0 };
+        if let Some(Some((constant, _))) =
+            self.copied[ty.get()].get(position).filter(|known| known.as_ref().is_some_and(|known| known.1 == asker))
+        {
+            encoder.reference(constant.clone());
+            return Ok(());
+        }
+        let (cuts, references) = (self.cuts, encoder.scratch.references.len());
+        self.value(encoder, from, to, self.chunk.constant(ty, id))?;
+        self.patience = self.patience.saturating_sub(usize::from(cuts != self.cuts));
+        if let (Holds::Pooled(_), Some(constant)) = (to.holds, encoder.scratch.references.get(references))
+            && (cuts == self.cuts || self.patience == 0)
+        {
+            self.copied[ty.get()].resize(pool.constants().len(), None);
+            self.copied[ty.get()][position] = Some((constant.clone(), asker));
+        }
+        Ok(())
+    }
+
+    #[inline]
+    fn value(&mut self, encoder: &mut Encoder<'_>, from: &'a Field, to: &FieldInfo, value: Value<'a>) -> Result<()> {
+        match value {
+            Value::Null => self.absent(encoder, to),
+            Value::Object(object) => self.object(encoder, to, object),
+            Value::Array(array) => self.array(encoder, to, array),
+            _ => match self.edit.replace(from, value) {
+                None => self.scalar(encoder, from, to, value),
+                Some(Replacement::Null) => self.absent(encoder, to),
+                Some(Replacement::Integer(number)) => self.scalar(encoder, from, to, Value::Long(number)),
+                Some(Replacement::Text(text)) => self.text(encoder, to, text.as_str().into()),
+            },
+        }
+    }
+
+    fn object(&mut self, encoder: &mut Encoder<'_>, to: &FieldInfo, object: Object<'a>) -> Result<()> {
+        let loader = ClassLoader::of(Value::Object(object));
+        if loader.is_some_and(|loader| loader.name().is_none() && loader.class().is_none()) {
+            self.mend("a class loader without a name or a type became null");
+            return self.absent(encoder, to);
+        }
+        if object.id().is_some() && (self.open.contains(&object.offset()) || self.open.len() >= limits::WRITTEN_DEPTH) {
+            self.cuts += 1;
+            self.mend("a loop or an endless chain of constants was cut with a null, as the JDK shows it");
+            return self.absent(encoder, to);
+        }
+        let mut open = encoder.begin_in(to)?;
+        let depth = self.open.len();
+        self.open.extend(object.id().map(|_| object.offset()));
+        self.fields(encoder, &mut open, object)?;
+        self.open.truncate(depth);
+        let Some(id) = loader.and_then(|loader| loader.id()) else { return encoder.end(open, true) };
+        let constant = encoder.intern(open, true, Some(id.0))?;
+        encoder.reference(self.loaders.entry(constant.serial).or_insert(constant).clone());
+        Ok(())
+    }
+
+    fn array(&mut self, encoder: &mut Encoder<'_>, to: &FieldInfo, array: Array<'a>) -> Result<()> {
+        let mut open = encoder.begin_array(to)?;
+        if to.frames {
+            for frame in array.iter().filter_map(|frame| frame.as_object()) {
+                self.object(encoder, to, frame)?;
+                open.len += 1;
+            }
+        } else if !array.is_empty() {
+            self.mend("an array was emptied, since `jfr print` fails on one with elements");
+        }
+        encoder.end_array(to, open)
+    }
+
+    /// Null where readers allow it, and otherwise a mark that says the value is unknown.
+    fn absent(&mut self, encoder: &mut Encoder<'_>, to: &FieldInfo) -> Result<()> {
+        let is_struct = matches!(to.holds, Holds::Pooled(held) if matches!(encoder.types[held].known, Some(Known::Method | Known::Class)));
+        let (what, mark) = match to.role.filter(|_| to.required) {
+            None => return encoder.omitted(to, true),
+            Some(role) if is_struct => {
+                self.mend(if role == Role::Method {
+                    "a frame's missing method became `unknown`"
+                } else {
+                    "a method's missing class got an empty name"
+                });
+                return unknown(encoder, to);
+            }
+            Some(Role::Descriptor) => ("a missing or malformed descriptor became `()L;`", NO_DESCRIPTOR),
+            Some(Role::Type) => ("a frame's missing type became `Unknown`", "Unknown"),
+            Some(_) => ("a class's missing name became empty", ""),
+        };
+        self.mend(what);
+        encoder.scalar(to, Scalar::Text(mark))
+    }
+
+    #[inline]
+    fn scalar(&mut self, encoder: &mut Encoder<'_>, from: &Field, to: &FieldInfo, value: Value<'_>) -> Result<()> {
+        let scalar = match (value, value.as_integer_of(from)) {
+            (Value::String(text), _) => return self.text(encoder, to, text),
+            (Value::Boolean(value), _) => Scalar::Boolean(value),
+            (Value::Char(unit), _) => Scalar::Char(unit.into()),
+            (_, None) => Scalar::Real(value.as_f64().unwrap_or_default()),
+            (_, Some(id)) if to.names_type => Scalar::Unsigned(
+                self.plan.new_id(TypeId(id as u64)).ok_or_else(|| refusal("it names no event type"))?.0,
+            ),
+            (_, Some(number)) => match (to.unit, from.unit()) {
+                (Some(Unit::Timestamp(TimestampUnit::Ticks)), read) => {
+                    let unit = if let Some(Unit::Timestamp(unit)) = read { unit } else { TimestampUnit::Ticks };
+                    self.clock.timestamp(number, unit).map_or(Scalar::Null, Scalar::Timestamp)
+                }
+                (Some(Unit::Timespan(unit @ TimespanUnit::Ticks)), _) => {
+                    self.clock.timespan(number, unit).map_or(Scalar::Null, Scalar::Timespan)
+                }
+                _ if encoder.is_unsigned(to) => Scalar::Unsigned(value.as_u64().unwrap_or_default()),
+                _ => Scalar::Signed(value.as_i64().unwrap_or_default()),
+            },
+        };
+        encoder.scalar(to, scalar)
+    }
+
+    fn text(&mut self, encoder: &mut Encoder<'_>, to: &FieldInfo, text: Text<'_>) -> Result<()> {
+        let decoded = text.to_str();
+        match to.role.filter(|_| to.required) {
+            Some(Role::Descriptor) if parameter_types(&decoded).is_none() => self.absent(encoder, to),
+            Some(Role::Name) if names::is_false_array(&decoded) => {
+                self.mend("a class that is no array lost the brackets around its name");
+                encoder.scalar(to, Scalar::Text(decoded.trim_start_matches('[').trim_end_matches(']')))
+            }
+            _ if !text.is_bytes() && decoded.contains(char::REPLACEMENT_CHARACTER) => {
+                encoder.scalar(to, Scalar::Chars(&text.to_utf16()))
+            }
+            _ if text.as_ascii().is_some_and(|ascii| self.is_pooled(ascii)) => encoder.pooled_text(to, &decoded),
+            _ => encoder.scalar(to, Scalar::Text(&decoded)),
+        }
+    }
+
+    /// A string that its writer found worth pooling lies outside of the event.
+    fn is_pooled(&self, text: &[u8]) -> bool {
+        let at = text.as_ptr().addr().wrapping_sub(self.chunk.bytes().as_ptr().addr());
+        at < self.chunk.bytes().len() && !self.current.contains(&at)
+    }
+}
+
+/// A method or a class that says it is not known.
+fn unknown(encoder: &mut Encoder<'_>, to: &FieldInfo) -> Result<()> {
+    let mut open = encoder.begin_in(to)?;
+    for position in 0..open.ty.fields.len() {
+        let is_method = open.ty.known == Some(Known::Method);
+        let field = encoder.begin_field(&mut open, position);
+        match field.role {
+            Some(Role::Type) if is_method => unknown(encoder, field),
+            Some(Role::Descriptor) if is_method => encoder.scalar(field, Scalar::Text(NO_DESCRIPTOR)),
+            Some(Role::Name) => encoder.scalar(field, Scalar::Text(if is_method { "unknown" } else { "" })),
+            _ => encoder.omitted(field, true),
+        }?;
+    }
+    encoder.end(open, true)
+}
+
+fn lies_outside_package(object: Object<'_>) -> bool {
+    let Some((class, package)) =
+        Class::of(Value::Object(object)).and_then(|class| Some((class, class.package_name()?)))
+    else {
+        return false;
+    };
+    let name = class.name().map(|name| name.to_str()).unwrap_or_default();
+    names::is_false_array(&name) || names::is_outside_package(&name, &package.to_str())
+}

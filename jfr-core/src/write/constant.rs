@@ -1,0 +1,215 @@
+//! Interned constants. They are counted references: a handle stays good across chunks, and what no one holds is freed.
+
+use std::hash::BuildHasher;
+use std::marker::PhantomData;
+use std::ops::Deref;
+use std::sync::atomic::{AtomicU64, Ordering};
+use std::sync::{Arc, Mutex};
+
+use foldhash::HashSet;
+use hashbrown::HashTable;
+
+use super::buffer::varint;
+use super::{TypeInfo, lock};
+use crate::limits;
+use crate::model::ConstantId;
+
+/// What a [`Handle`] stands for.
+#[allow(missing_docs, reason = "named after the types")]
+pub mod kind {
+    pub enum Thread {}
+    pub enum Class {}
+    pub enum Method {}
+    pub enum StackTrace {}
+    pub enum String {}
+    /// A constant of any type; its use is checked when it is written.
+    pub enum Any {}
+}
+
+/// A constant of one recording. It can be used from any clone of its writer, in any chunk, for as long as it is held.
+#[repr(transparent)]
+pub struct Handle<K = kind::Any>(pub(crate) Constant, PhantomData<fn() -> K>);
+
+impl<K> Handle<K> {
+    pub(crate) fn new(constant: Constant) -> Self {
+        Self(constant, PhantomData)
+    }
+
+    /// Its id in the file.
+    pub fn id(&self) -> ConstantId {
+        ConstantId(self.0.id)
+    }
+}
+
+impl<K> Clone for Handle<K> {
+    fn clone(&self) -> Self {
+        Self::new(self.0.clone())
+    }
+}
+
+impl<K> PartialEq for Handle<K> {
+    fn eq(&self, other: &Self) -> bool {
+        self.0.is(&other.0)
+    }
+}
+
+impl<K> Eq for Handle<K> {}
+
+impl<K> std::fmt::Debug for Handle<K> {
+    fn fmt(&self, f: &mut std::fmt::Formatter<'_>) -> std::fmt::Result {
+        write!(f, "Handle({})", self.0.id)
+    }
+}
+
+#[derive(Clone)]
+pub(crate) struct Constant(Arc<Entry>);
+
+pub(crate) struct Entry {
+    /// That of its type.
+    pub tag: u64,
+    pub id: u64,
+    /// The id as a varint, and that varint's length.
+    pub encoded: ([u8; 9], usize),
+    /// Unique in the recording.
+    pub serial: u64,
+    /// The number of the last chunk that has it. It changes only under the recording's lock.
+    pub written_in: AtomicU64,
+    pub bytes: Box<[u8]>,
+    pub references: Box<[Constant]>,
+    /// At least its bytes and those of all that it leads to.
+    pub reach: usize,
+    pub depth: usize,
+    hash: u64,
+    wish: Option<u64>,
+}
+
+impl Deref for Constant {
+    type Target = Entry;
+
+    #[inline(always)]
+    fn deref(&self) -> &Entry {
+        &self.0
+    }
+}
+
+impl Constant {
+    #[inline(always)]
+    pub fn is(&self, other: &Self) -> bool {
+        Arc::ptr_eq(&self.0, &other.0)
+    }
+
+    /// The index of its type.
+    #[inline(always)]
+    pub fn ty(&self) -> usize {
+        self.tag as u32 as usize
+    }
+
+    fn weight(&self) -> usize {
+        2 * size_of::<Entry>() + self.bytes.len() + size_of_val(&*self.references)
+    }
+}
+
+/// Finds a constant by its bytes. Threads meet on a lock only if their constants hash to the same shard.
+#[derive(Default)]
+pub(crate) struct Interner {
+    shards: [Mutex<Shard>; 16],
+    hasher: foldhash::quality::RandomState,
+    serials: AtomicU64,
+    ids: Mutex<Vec<Ids>>,
+}
+
+#[derive(Default)]
+struct Shard {
+    table: HashTable<Constant>,
+    weight: usize,
+    /// What survived the last sweep.
+    held: usize,
+}
+
+/// The ids of one pool. None is ever given twice.
+#[derive(Default, Clone)]
+struct Ids {
+    last: u64,
+    wished: HashSet<u64>,
+}
+
+impl Interner {
+    /// What a shard keeps of constants that no one holds, in case they come again.
+    const SHARD_BYTES: usize = 2 << 20;
+
+    const SPARE_IDS: u64 = 1 << 56;
+
+    /// `references` runs only for a new constant, and may refuse it. `wish` is an id that it would like.
+    #[inline]
+    pub fn intern(
+        &self,
+        ty: &TypeInfo,
+        bytes: &[u8],
+        wish: Option<u64>,
+        references: impl FnOnce() -> Result<Vec<Constant>, String>,
+    ) -> Result<Constant, String> {
+        let hash = self.hasher.hash_one((ty.tag, bytes));
+        let mut shard = lock(&self.shards[(hash >> 32) as usize % self.shards.len()]);
+        if let Some(known) =
+            shard.table.find(hash, |known| (known.tag, known.wish) == (ty.tag, wish) && *known.bytes == *bytes)
+        {
+            return Ok(known.clone());
+        }
+        let references = references()?;
+        let reach = references.iter().fold(bytes.len() + 9, |sum, reference| sum.saturating_add(reference.reach));
+        let depth = references.iter().map(|reference| reference.depth + 1).max().unwrap_or(0);
+        if reach > limits::WRITTEN_BYTES || depth > limits::WRITTEN_DEPTH {
+            return Err(format!(
+                "it leads to more than 1 GiB of constants, or more than {} in a row",
+                limits::WRITTEN_DEPTH
+            ));
+        }
+        let (id, serial) = (self.next_id(ty, wish), self.serials.fetch_add(1, Ordering::Relaxed) + 1);
+        let (bytes, references, written_in) = (bytes.into(), references.into(), AtomicU64::new(0));
+        let entry = Entry {
+            tag: ty.tag,
+            id,
+            encoded: varint(id),
+            serial,
+            written_in,
+            bytes,
+            references,
+            reach,
+            depth,
+            hash,
+            wish,
+        };
+        Ok(shard.insert(Constant(Arc::new(entry))))
+    }
+
+    fn next_id(&self, ty: &TypeInfo, wish: Option<u64>) -> u64 {
+        let mut pools = lock(&self.ids);
+        if pools.len() <= ty.index {
+            pools.resize(ty.index + 1, Ids::default());
+        }
+        let ids = &mut pools[ty.index];
+        match wish {
+            Some(id) if (ids.last + 1..Self::SPARE_IDS).contains(&id) && ids.wished.insert(id) => id,
+            // Far from the ids that others will wish for.
+            Some(_) => Self::SPARE_IDS + self.serials.fetch_add(1, Ordering::Relaxed),
+            None => {
+                ids.last = (ids.last + 1..).find(|id| !ids.wished.contains(id)).unwrap_or_default();
+                ids.last
+            }
+        }
+    }
+}
+
+impl Shard {
+    fn insert(&mut self, constant: Constant) -> Constant {
+        if self.weight > Interner::SHARD_BYTES + 2 * self.held {
+            // What only a freed constant held goes in the next sweep.
+            self.table.retain(|known| Arc::strong_count(&known.0) > 1);
+            self.held = self.table.iter().map(Constant::weight).sum();
+            self.weight = self.held;
+        }
+        self.weight += constant.weight();
+        self.table.insert_unique(constant.hash, constant.clone(), |known| known.hash);
+        constant
+    }
+}
