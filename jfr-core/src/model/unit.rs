@@ -75,6 +75,12 @@ impl TimespanUnit {
 }
 
 impl Unit {
+    /// Whether it is a point or a span of time.
+    #[inline]
+    pub fn is_time(self) -> bool {
+        matches!(self, Self::Timespan(_) | Self::Timestamp(_))
+    }
+
     pub(crate) fn of(annotations: &[Annotation]) -> Option<Self> {
         Self::from_values(|name| annotations.iter().find(|annotation| annotation.name() == name).map(Annotation::value))
     }

@@ -189,7 +189,7 @@ impl<'a> de::Deserializer<'a> for Deserializer<'a, '_> {
 
     #[inline(always)]
     fn deserialize_option<V: Visitor<'a>>(self, visitor: V) -> Result<V::Value> {
-        let is_time = || matches!(self.field.and_then(Field::unit), Some(Unit::Timestamp(_) | Unit::Timespan(_)));
+        let is_time = || self.field.and_then(Field::unit).is_some_and(Unit::is_time);
         match self.value() {
             Value::Null => visitor.visit_none(),
             Value::Long(i64::MIN) if is_time() => visitor.visit_none(),

@@ -122,9 +122,9 @@ fn count_fields(ty: &TypeDef, lookup: Lookup<'_, '_>, depth: usize, room: &mut u
 }
 
 fn check_field(owner: &TypeDef, field: &FieldDef, lookup: Lookup<'_, '_>) -> Verdict {
-    require(!field.name.is_empty() && !field.name.contains('.'), || {
-        "a field's name is not empty and has no dot".into()
-    })?;
+    require(!field.name.is_empty(), || "a field needs a name".into())?;
+    let is_time = field.measures().is_some_and(Unit::is_time);
+    require(!(is_time && field.name.contains('.')), || "the JDK fails on a time whose field has a dot in its name".into())?;
     for annotation in &field.annotations {
         check_annotation(annotation, lookup).and_then(|()| check_unit(field, annotation))?;
     }

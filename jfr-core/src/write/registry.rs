@@ -169,10 +169,15 @@ impl Registry {
     pub fn replace(&mut self, defs: &[TypeDef]) -> Result<Vec<usize>> {
         let (events, others): (Vec<&TypeDef>, Vec<&TypeDef>) = defs.iter().partition(|def| def.kind == Kind::Event);
         let all = check::resolve_with_namesakes(others, &events)?;
-        let earlier = |def: &TypeDef| {
-            self.history.get(&def.name)?.iter().rev().copied().find(|&index| same(&self.types[index].def, def))
-        };
-        let mut kept: Vec<Option<usize>> = all.iter().map(|def| earlier(def)).collect();
+        // Namesakes stay apart, and each gets its own earlier self before another can take it.
+        let (mut kept, mut claimed) = (vec![None; all.len()], HashSet::default());
+        for by_id in [true, false] {
+            for (def, kept) in all.iter().zip(&mut kept).filter(|(_, kept)| kept.is_none()) {
+                let earlier = self.history.get(&def.name).into_iter().flatten().rev().map(|&index| &self.types[index]);
+                let mut alike = earlier.filter(|old| (!by_id || def.id == Some(old.id)) && same(&old.def, def));
+                *kept = alike.find(|old| claimed.insert(old.index)).map(|old| old.index);
+            }
+        }
 
         // A type is as before only if the types that it uses are.
         let held = all.iter().zip(0..).filter(|(def, _)| def.kind != Kind::Event);

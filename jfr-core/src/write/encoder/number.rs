@@ -35,7 +35,7 @@ impl Encoder<'_> {
             _ => 64,
         };
         // The JDK reads a `long` time as signed, and marks a missing one with the smallest, whatever the annotations say.
-        let is_time = bits == 64 && matches!(field.unit, Some(Unit::Timespan(_) | Unit::Timestamp(_)));
+        let is_time = bits == 64 && field.unit.is_some_and(Unit::is_time);
         let least = if field.unsigned && !is_time { 0 } else { -1 << (bits - 1) };
         (least..1 << (bits - u32::from(!field.unsigned))).contains(&value).then_some(())?;
         self.scratch.last_integer = value as i64;
@@ -49,7 +49,7 @@ impl Encoder<'_> {
     /// The number for a time in the field's unit, if the field takes such a value.
     fn time(&self, field: &FieldInfo, value: Scalar<'_>) -> Result<Option<i128>> {
         const NONE: i128 = i64::MIN as i128;
-        let Some(unit @ (Unit::Timestamp(_) | Unit::Timespan(_))) = field.unit else { return Ok(None) };
+        let Some(unit) = field.unit.filter(|unit| unit.is_time()) else { return Ok(None) };
         let parsed = match (unit, value) {
             (Unit::Timestamp(_), Scalar::Text(iso::NO_TIMESTAMP)) => Some(Scalar::Null),
             (Unit::Timestamp(_), Scalar::Text(text)) => {
