@@ -3,8 +3,11 @@
 mod jdks;
 mod print;
 mod process;
+mod repair;
+mod snapshot;
 mod summary;
 mod validate;
+mod write;
 
 use std::io::Write;
 use std::path::Path;

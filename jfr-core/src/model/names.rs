@@ -82,6 +82,11 @@ pub fn matches(pattern: &str, text: &str) -> bool {
     }
 }
 
+/// Whether events of this type name another event type by its id.
+pub fn is_active_setting(type_name: &str) -> bool {
+    matches!(type_name, "jdk.ActiveSetting" | "com.oracle.jdk.ActiveSetting")
+}
+
 #[cfg(test)]
 mod tests {
     use super::*;

@@ -124,7 +124,9 @@ fn count_fields(ty: &TypeDef, lookup: Lookup<'_, '_>, depth: usize, room: &mut u
 fn check_field(owner: &TypeDef, field: &FieldDef, lookup: Lookup<'_, '_>) -> Verdict {
     require(!field.name.is_empty(), || "a field needs a name".into())?;
     let is_time = field.measures().is_some_and(Unit::is_time);
-    require(!(is_time && field.name.contains('.')), || "the JDK fails on a time whose field has a dot in its name".into())?;
+    require(!(is_time && field.name.contains('.')), || {
+        "the JDK fails on a time whose field has a dot in its name".into()
+    })?;
     for annotation in &field.annotations {
         check_annotation(annotation, lookup).and_then(|()| check_unit(field, annotation))?;
     }
@@ -170,6 +172,9 @@ pub(super) fn expected(owner: &TypeDef, field: &FieldDef, held: Option<&TypeDef>
     let (long, int) = (field.is_plain(Primitive::Long), field.is_plain(Primitive::Int));
     let role = Role::of(&field.name);
 
+    if owner.names_type_in(field) {
+        return Some((long || int, "a long or an int"));
+    }
     if owner.kind == Kind::Event {
         let ticks = field.measures() == Some(Unit::Timestamp(TimestampUnit::Ticks));
         return Some(match role? {
@@ -197,7 +202,7 @@ pub(super) fn expected(owner: &TypeDef, field: &FieldDef, held: Option<&TypeDef>
         (_, Some(Role::Truncated | Role::Hidden | Role::Virtual)) => (field.is_plain(Primitive::Boolean), "a boolean"),
         (_, Some(Role::Name | Role::Descriptor | Role::OsName | Role::JavaName))
         | (Known::Symbol | Known::FrameType, _) => text,
-        _ => (!field.array && (field.pooled || held.is_none()), "a primitive or a reference"),
+        _ => (!field.array && (field.pooled || field.primitive().is_some()), "a primitive or a reference"),
     })
 }
 

@@ -2,7 +2,7 @@
 
 use std::fmt;
 
-use crate::model::{Annotation, DataUnit, Known, Primitive, Role, TimespanUnit, TimestampUnit, TypeId, Unit};
+use crate::model::{Annotation, DataUnit, Known, Primitive, Role, TimespanUnit, TimestampUnit, TypeId, Unit, names};
 
 /// Where a definition stands in its XML. It does not count when definitions are compared.
 #[derive(Debug, Clone, Copy, Default)]
@@ -119,6 +119,11 @@ impl TypeDef {
 
     pub(crate) fn known(&self) -> Option<Known> {
         Known::of(&self.name).filter(|_| matches!(self.kind, Kind::Struct | Kind::Simple))
+    }
+
+    /// Whether the field must hold an event type's id.
+    pub(crate) fn names_type_in(&self, field: &FieldDef) -> bool {
+        self.kind == Kind::Event && names::is_active_setting(&self.name) && field.name == "id"
     }
 
     /// The names of the types that it needs.

@@ -49,7 +49,8 @@ impl Mended {
         if nth == 0 && ty.is_event() && ty.field_in(Role::StartTime).is_none() && is_tickstamp(ty.fields()[0].unit()) {
             return Role::StartTime.name().into();
         }
-        let name = if ty.fields()[nth].unit().is_some_and(Unit::is_time) { name.replace('.', "_") } else { name.into() };
+        let name =
+            if ty.fields()[nth].unit().is_some_and(Unit::is_time) { name.replace('.', "_") } else { name.into() };
         if first && !name.is_empty() { name } else { format!("{name}_{nth}") }
     }
 }

@@ -4,7 +4,7 @@ use std::hash::BuildHasher;
 use std::marker::PhantomData;
 use std::ops::Deref;
 use std::sync::atomic::{AtomicU64, Ordering};
-use std::sync::{Arc, Mutex};
+use std::sync::{Arc, Mutex, Weak};
 
 use foldhash::HashSet;
 use hashbrown::HashTable;
@@ -79,7 +79,6 @@ pub(crate) struct Entry {
     /// At least its bytes and those of all that it leads to.
     pub reach: usize,
     pub depth: usize,
-    hash: u64,
     wish: Option<u64>,
 }
 
@@ -120,10 +119,13 @@ pub(crate) struct Interner {
 
 #[derive(Default)]
 struct Shard {
-    table: HashTable<Constant>,
+    /// With their hashes. Weak, so that a stack that goes takes its methods and their symbols along.
+    table: HashTable<(u64, Weak<Entry>)>,
+    /// The entries that the last sweep left.
+    alive: usize,
+    /// The newest constants, which stay even if no one holds them, in case they come again.
+    recent: Vec<Constant>,
     weight: usize,
-    /// What survived the last sweep.
-    held: usize,
 }
 
 /// The ids of one pool. None is ever given twice.
@@ -134,7 +136,7 @@ struct Ids {
 }
 
 impl Interner {
-    /// What a shard keeps of constants that no one holds, in case they come again.
+    /// The most that a shard's recent constants weigh.
     const SHARD_BYTES: usize = 2 << 20;
 
     const SPARE_IDS: u64 = 1 << 56;
@@ -150,10 +152,11 @@ impl Interner {
     ) -> Result<Constant, String> {
         let hash = self.hasher.hash_one((ty.tag, bytes));
         let mut shard = lock(&self.shards[(hash >> 32) as usize % self.shards.len()]);
+        let mut candidates = shard.table.iter_hash(hash).filter_map(|(_, known)| known.upgrade());
         if let Some(known) =
-            shard.table.find(hash, |known| (known.tag, known.wish) == (ty.tag, wish) && *known.bytes == *bytes)
+            candidates.find(|known| (known.tag, known.wish) == (ty.tag, wish) && *known.bytes == *bytes)
         {
-            return Ok(known.clone());
+            return Ok(Constant(known));
         }
         let references = references()?;
         let reach = references.iter().fold(bytes.len() + 9, |sum, reference| sum.saturating_add(reference.reach));
@@ -166,20 +169,9 @@ impl Interner {
         }
         let (id, serial) = (self.next_id(ty, wish), self.serials.fetch_add(1, Ordering::Relaxed) + 1);
         let (bytes, references, written_in) = (bytes.into(), references.into(), AtomicU64::new(0));
-        let entry = Entry {
-            tag: ty.tag,
-            id,
-            encoded: varint(id),
-            serial,
-            written_in,
-            bytes,
-            references,
-            reach,
-            depth,
-            hash,
-            wish,
-        };
-        Ok(shard.insert(Constant(Arc::new(entry))))
+        let entry =
+            Entry { tag: ty.tag, id, encoded: varint(id), serial, written_in, bytes, references, reach, depth, wish };
+        Ok(shard.insert(hash, Constant(Arc::new(entry))))
     }
 
     fn next_id(&self, ty: &TypeInfo, wish: Option<u64>) -> u64 {
@@ -201,15 +193,18 @@ impl Interner {
 }
 
 impl Shard {
-    fn insert(&mut self, constant: Constant) -> Constant {
-        if self.weight > Interner::SHARD_BYTES + 2 * self.held {
-            // What only a freed constant held goes in the next sweep.
-            self.table.retain(|known| Arc::strong_count(&known.0) > 1);
-            self.held = self.table.iter().map(Constant::weight).sum();
-            self.weight = self.held;
+    fn insert(&mut self, hash: u64, constant: Constant) -> Constant {
+        if self.weight > Interner::SHARD_BYTES {
+            self.recent.clear();
+            self.weight = 0;
+            if self.table.len() > 2 * self.alive {
+                self.table.retain(|(_, known)| known.strong_count() > 0);
+                self.alive = self.table.len();
+            }
         }
         self.weight += constant.weight();
-        self.table.insert_unique(constant.hash, constant.clone(), |known| known.hash);
+        self.recent.push(constant.clone());
+        self.table.insert_unique(hash, (hash, Arc::downgrade(&constant.0)), |(hash, _)| *hash);
         constant
     }
 }

@@ -272,8 +272,7 @@ impl Registry {
             None => (Holds::Inline(held), 0),
         };
         let place = owner.known().zip(role);
-        let is_setting = matches!(owner.name.as_str(), "jdk.ActiveSetting" | "com.oracle.jdk.ActiveSetting");
-        let names_type = is_setting && field.name == "id" && field.primitive().is_some_and(Primitive::is_integer);
+        let names_type = owner.names_type_in(field);
         let snake_name: String = field
             .name
             .chars()

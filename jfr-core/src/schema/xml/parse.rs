@@ -175,6 +175,11 @@ fn error(place: Place, message: impl std::fmt::Display) -> Error {
     ErrorKind::Schema(format!("{place}{message}")).into()
 }
 
+/// The parser's error says only what kind it is; its source says what is wrong.
+fn malformed(place: Place, cause: &quick_xml::Error) -> Error {
+    error(place, std::error::Error::source(cause).unwrap_or(cause))
+}
+
 /// Turns offsets, which mostly rise, into lines and columns.
 struct Locator<'a> {
     text: &'a str,
@@ -205,10 +210,10 @@ fn tree(text: &str) -> Result<Node> {
     loop {
         let offset = reader.buffer_position();
         let place = locator.at(offset);
-        match reader.read_event().map_err(|cause| error(locator.at(reader.error_position()), cause))? {
+        match reader.read_event().map_err(|cause| malformed(locator.at(reader.error_position()), &cause))? {
             Event::Start(_) if root.is_some() => return Err(error(place, "an element follows the root")),
             Event::Start(_) if open.len() > DEPTH => return Err(error(place, "elements nest too deeply")),
-            Event::Start(tag) => open.push(node(&tag, place).map_err(|cause| error(place, cause))?),
+            Event::Start(tag) => open.push(node(&tag, place).map_err(|cause| malformed(place, &cause))?),
             Event::End(_) => match (open.pop(), open.last_mut()) {
                 (closed, Some(parent)) => parent.children.extend(closed),
                 (closed, None) => root = closed,
