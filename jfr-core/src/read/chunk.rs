@@ -9,7 +9,7 @@ use super::cursor::{Cursor, Integers};
 use super::layout::{Layout, Record, Records, Segment, Tally};
 use super::problems::Problems;
 use super::walk::{Observer, Walker};
-use super::{Constant, FlawKind, MetadataCache, Pools, checkpoint, salvage};
+use super::{Anatomy, Constant, FlawKind, MetadataCache, Pools, Stretch, checkpoint, salvage};
 use crate::model::{ChunkHeader, ChunkOffset, ChunkState, Clock, FileOffset, Metadata, Type, TypeId};
 use crate::source::Place;
 use crate::{Error, ErrorKind, Result};
@@ -41,14 +41,36 @@ impl Chunk {
         let mut problems = Problems::new(place);
         check_header(header, bytes.len(), &mut problems);
         let integers = integers(header, &bytes);
-        let (mut layout, stop) = Layout::scan(&bytes, integers);
+        let (layout, stop) = Layout::scan(&bytes, integers);
         let read = |record| Declared::read(&place, &bytes, integers, record, cache);
         let Some(declared) = Declared::choose(&layout, metadata_record(header, &bytes, integers), read, &mut problems)
         else {
             return Err(problems.list);
         };
-        let metadata = &declared.metadata;
+        Ok(Self::assemble(bytes, integers, (layout, stop), declared, problems))
+    }
 
+    /// See [`Stretch::decode_with`].
+    pub(super) fn decode_with(place: Place, bytes: Bytes, id: u64, metadata: &Arc<Metadata>) -> Option<Self> {
+        let integers = integers(&place.header, &bytes);
+        let record = metadata_record(&place.header, &bytes, integers)?;
+        let (own_id, body) = Declared::head(&bytes, integers, record);
+        let declared = (own_id == id).then(|| Declared { record, id, body, metadata: Arc::clone(metadata) })?;
+        let mut problems = Problems::new(place);
+        check_header(&place.header, bytes.len(), &mut problems);
+        let scan = Layout::scan(&bytes, integers);
+        Some(Self::assemble(bytes, integers, scan, declared, problems))
+    }
+
+    fn assemble(
+        bytes: Bytes,
+        integers: Integers,
+        (mut layout, stop): (Layout, Option<usize>),
+        declared: Declared,
+        mut problems: Problems,
+    ) -> Self {
+        let (place, metadata) = (problems.place, &declared.metadata);
+        let header = &place.header;
         if stop.is_some() || undeclared(&layout, metadata).next().is_some() {
             let (mut anchors, _) = checkpoint::chain(&bytes, integers, header.checkpoint_offset);
             anchors.push(declared.record);
@@ -69,7 +91,7 @@ impl Chunk {
             }
         }
         let (clock, problems) = (header.clock(), problems.list);
-        Ok(Self { place, integers, layout, bytes, clock, declared, problems, pools: OnceLock::new() })
+        Self { place, integers, layout, bytes, clock, declared, problems, pools: OnceLock::new() }
     }
 
     /// The chunk's position in its input, from 0.
@@ -210,6 +232,16 @@ impl Chunk {
         self
     }
 
+    /// The bytes, to be decoded again; none if [`without_events`](Self::without_events) has given up their memory.
+    pub fn stretch(&self) -> Option<Stretch> {
+        self.bytes.starts_with(&ChunkHeader::MAGIC).then(|| Stretch::of_chunk(self.place, self.bytes.clone()))
+    }
+
+    /// What the bytes mean.
+    pub fn anatomy(&self) -> Anatomy<'_> {
+        Anatomy { offset: self.place.offset, bytes: &self.bytes, place: Some(&self.place), chunk: Some(self) }
+    }
+
     /// An error at a place in this chunk.
     pub fn error(&self, kind: ErrorKind, at: ChunkOffset) -> Error {
         self.place.error(kind, at.get())
@@ -227,10 +259,15 @@ impl Chunk {
 }
 
 impl Declared {
-    fn read(place: &Place, bytes: &[u8], integers: Integers, record: Record, cache: &MetadataCache) -> Result<Self> {
+    /// The metadata id, and where the string table starts.
+    fn head(bytes: &[u8], integers: Integers, record: Record) -> (u64, usize) {
         let mut cursor = Cursor::new(bytes, record.payload.get(), integers);
         let [_start, _duration, id] = [(); 3].map(|()| cursor.long());
-        let body = cursor.at.min(record.end.get());
+        (id, cursor.at.min(record.end.get()))
+    }
+
+    fn read(place: &Place, bytes: &[u8], integers: Integers, record: Record, cache: &MetadataCache) -> Result<Self> {
+        let (id, body) = Self::head(bytes, integers, record);
         match cache.parse(&bytes[body..record.end.get()], integers) {
             Ok(metadata) => Ok(Self { record, id, body, metadata }),
             Err((kind, position)) => Err(place.error(kind, body + position).about("metadata")),
@@ -290,7 +327,7 @@ fn check_header(header: &ChunkHeader, present: usize, problems: &mut Problems) {
 
 /// The JDK always reads varints, so writers that forget the flag go unnoticed: the flag alone cannot decide. A fixed
 /// size starts with a zero byte in any record under 16 MB, and a varint size never does.
-fn integers(header: &ChunkHeader, bytes: &[u8]) -> Integers {
+pub(super) fn integers(header: &ChunkHeader, bytes: &[u8]) -> Integers {
     let fixed = header.flags & ChunkHeader::VARINTS == 0
         && (metadata_record(header, bytes, Integers::Fixed).is_some() || bytes.get(ChunkHeader::SIZE) == Some(&0));
     if fixed { Integers::Fixed } else { Integers::Varint }

@@ -1,5 +1,6 @@
 //! The one decoder: from a chunk's bytes to records, constants and values.
 
+mod anatomy;
 mod checkpoint;
 mod chunk;
 mod cpu;
@@ -18,12 +19,15 @@ mod problems;
 mod reader;
 mod salvage;
 mod screen;
+mod stretch;
 mod text;
+mod trusting;
 mod value;
 mod varint;
 mod views;
 mod walk;
 
+pub use anatomy::{Anatomy, Piece};
 pub use checkpoint::{Checkpoint, PoolSection};
 pub use chunk::Chunk;
 pub(crate) use de::Bindings;
@@ -37,7 +41,9 @@ pub(crate) use plan::Plan;
 pub use pool::{Constant, Pool, Pools};
 pub use reader::Reader;
 pub use screen::Screen;
+pub use stretch::Stretch;
 pub use text::Text;
+pub use trusting::{Ending, Stride};
 pub use value::{Array, Elements, Fields, Object, Stored, Value};
 pub use views::{Class, ClassLoader, Frame, Method, StackTrace, Thread, ThreadGroup};
 pub use walk::{Observer, StoredString};

@@ -6,7 +6,7 @@ use super::Place;
 use super::input::{Input, Payload};
 use crate::limits::{self, Limit};
 use crate::model::{ChunkHeader, ChunkState, FileOffset};
-use crate::read::{parse_header, parse_version};
+use crate::read::{Stretch, parse_header, parse_version};
 use crate::{Error, ErrorKind, Result};
 
 const HEADER: usize = ChunkHeader::SIZE;
@@ -19,15 +19,27 @@ pub(super) struct Framer {
     offset: u64,
     chunks: usize,
     done: bool,
+    /// The start of what was last passed over.
+    glimpse: Option<Stretch>,
 }
 
 impl Framer {
     pub fn new(input: Box<dyn Input>) -> Self {
-        Self { input, offset: 0, chunks: 0, done: false }
+        Self { input, offset: 0, chunks: 0, done: false, glimpse: None }
     }
 
     pub fn offset(&self) -> FileOffset {
         FileOffset(self.offset)
+    }
+
+    /// The first bytes of what the last error was about.
+    pub fn take_glimpse(&mut self) -> Option<Stretch> {
+        self.glimpse.take()
+    }
+
+    fn keep_glimpse(&mut self) {
+        let bytes = self.input.peek(0, 2 * SIGNATURE).ok().map(bytes::Bytes::copy_from_slice);
+        self.glimpse = bytes.map(|bytes| Stretch { offset: self.offset(), place: None, bytes });
     }
 
     pub fn next(&mut self) -> Result<Option<(Place, Payload)>> {
@@ -61,6 +73,7 @@ impl Framer {
         }
         let Some(header) = parse_header(start) else {
             let present = start.len();
+            self.keep_glimpse();
             self.skip(present);
             return Err(Error::new(ErrorKind::TruncatedHeader { present }).in_chunk(index));
         };
@@ -114,6 +127,7 @@ impl Framer {
     /// Passes over at least one byte, and returns how many.
     fn skip_to_next_chunk(&mut self) -> Result<u64> {
         let start = self.offset;
+        self.keep_glimpse();
         while self.offset - start < limits::GAP_BYTES {
             let found = self.find_chunk(1, SEARCH_BLOCK as u64).inspect_err(|_| self.done = true)?;
             self.skip(found.map_or(SEARCH_BLOCK, |len| len as usize));

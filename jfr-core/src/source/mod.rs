@@ -18,7 +18,7 @@ use framing::Framer;
 use input::{FileInput, Input, MemoryInput, Payload, StreamInput};
 
 use crate::model::{ChunkHeader, FileOffset};
-use crate::read::MetadataCache;
+use crate::read::{MetadataCache, Stretch};
 use crate::{Chunk, Error, Result, parallel};
 
 /// The chunks of an input, found but not yet decoded.
@@ -107,6 +107,11 @@ impl Source {
         self.size
     }
 
+    /// How far the (unpacked) input has been handed out or passed over; after the last item, its length.
+    pub fn position(&self) -> FileOffset {
+        self.framer.offset()
+    }
+
     /// Decodes the chunks and applies `map` to them on several threads, and yields the results in file order.
     pub fn map_decoded<T: Send + 'static>(
         &mut self,
@@ -115,10 +120,13 @@ impl Source {
         let mut before = self.consumed();
         let items = std::iter::from_fn(move || {
             let (item, after) = (self.next()?, self.consumed());
-            Some((item, after - std::mem::replace(&mut before, after)))
+            Some((item, after - std::mem::replace(&mut before, after), self.framer.take_glimpse()))
         });
-        let size = |(item, _): &(Result<RawChunk>, u64)| item.as_ref().map_or(0, RawChunk::size);
-        parallel::map_ordered(items, size, move |(item, stored)| map(Decoded::new(item, stored)))
+        let size = |(item, ..): &(Result<RawChunk>, u64, _)| item.as_ref().map_or(0, RawChunk::size);
+        parallel::map_ordered(items, size, move |(item, stored, glimpse)| {
+            let decoded = Decoded::new(item, stored);
+            map(Decoded { unread: decoded.unread.or(glimpse), ..decoded })
+        })
     }
 
     /// How many bytes of the input as stored have been handed out or passed over.
@@ -134,6 +142,8 @@ pub struct Decoded {
     pub chunk: Result<Chunk, Vec<Error>>,
     /// The chunk's header, if it has one.
     pub header: Option<ChunkHeader>,
+    /// The bytes, if they gave no chunk.
+    pub unread: Option<Stretch>,
     /// About how many bytes of the input as stored it took, for showing progress.
     pub stored: u64,
 }
@@ -141,7 +151,9 @@ pub struct Decoded {
 impl Decoded {
     pub(crate) fn new(item: Result<RawChunk>, stored: u64) -> Self {
         let header = item.as_ref().ok().map(|raw| *raw.header());
-        Self { chunk: item.map_err(|error| vec![error]).and_then(RawChunk::decode), header, stored }
+        let mut unread = None;
+        let chunk = item.map_err(|error| vec![error]).and_then(|raw| raw.decode_or_keep(&mut unread));
+        Self { chunk, header, unread, stored }
     }
 }
 
@@ -185,8 +197,13 @@ impl RawChunk {
     /// # Errors
     /// If nothing in the chunk can be read, with every reason found.
     pub fn decode(self) -> Result<Chunk, Vec<Error>> {
+        self.decode_or_keep(&mut None)
+    }
+
+    fn decode_or_keep(self, unread: &mut Option<Stretch>) -> Result<Chunk, Vec<Error>> {
         let (place, payload) = self.frame;
         let bytes = payload.load().map_err(|error| vec![Error::from(error).in_chunk(place.index).at(place.offset)])?;
-        Chunk::decode(place, bytes, &self.metadata)
+        Chunk::decode(place, bytes.clone(), &self.metadata)
+            .inspect_err(|_| *unread = Some(Stretch::of_chunk(place, bytes)))
     }
 }
