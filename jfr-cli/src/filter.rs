@@ -48,17 +48,15 @@ impl TypeFilter {
     /// One line for each pattern that matched nothing.
     pub fn hints(&self, seen: &SeenTypes) -> Vec<String> {
         let mut hints = Vec::new();
-        let mut check = |option: &str,
-                         patterns: &Option<Patterns>,
-                         names: &BTreeSet<String>,
-                         test: fn(&str, &str) -> bool| {
-            for pattern in patterns.iter().flat_map(|patterns| &patterns.0) {
-                if !names.iter().any(|name| test(pattern, name)) {
-                    let suggestion = closest(pattern, names).map(|name| format!("; did you mean '{name}'?"));
-                    hints.push(format!("{option} '{pattern}' matches no event type{}", suggestion.unwrap_or_default()));
+        let mut check =
+            |option: &str, patterns: &Option<Patterns>, names: &BTreeSet<String>, test: fn(&str, &str) -> bool| {
+                for pattern in patterns.iter().flat_map(|patterns| &patterns.0) {
+                    if !names.iter().any(|name| test(pattern, name)) {
+                        let suggestion = suggestion(pattern, names.iter().map(String::as_str));
+                        hints.push(format!("{option} '{pattern}' matches no event type{suggestion}"));
+                    }
                 }
-            }
-        };
+            };
         check("--events", &self.events, &seen.names, names_type);
         check("--categories", &self.categories, &seen.categories, names_category);
         if hints.is_empty() && !seen.accepted {
@@ -92,7 +90,8 @@ fn simple_name(name: &str) -> &str {
     name.rsplit('.').next().unwrap_or(name)
 }
 
-fn names_type(pattern: &str, name: &str) -> bool {
+/// Whether the pattern matches the full name or its last part.
+pub fn names_type(pattern: &str, name: &str) -> bool {
     matches(pattern, name) || matches(pattern, simple_name(name))
 }
 
@@ -101,7 +100,8 @@ fn names_category(pattern: &str, level: &str) -> bool {
     matches(pattern, level) || (level.contains(' ') && initials.eq(pattern.chars()))
 }
 
-fn closest<'a>(pattern: &str, names: &'a BTreeSet<String>) -> Option<&'a String> {
+/// Such as `; did you mean 'x'?`, with the first of the names most like the pattern; empty if none is much like it.
+pub fn suggestion<'a>(pattern: &str, names: impl IntoIterator<Item = &'a str>) -> String {
     const ALIKE: f64 = 0.7;
     let pattern = pattern.to_lowercase();
     let likeness = |name: &str| {
@@ -110,8 +110,9 @@ fn closest<'a>(pattern: &str, names: &'a BTreeSet<String>) -> Option<&'a String>
             |text| if matches(&pattern, text) { 1.0 } else { strsim::normalized_damerau_levenshtein(&pattern, text) };
         to(&name).max(to(simple_name(&name)))
     };
-    let scored = names.iter().rev().filter(|name| name.len() < 256).map(|name| (likeness(name), name));
-    scored.filter(|(score, _)| *score >= ALIKE).max_by(|a, b| a.0.total_cmp(&b.0)).map(|(_, name)| name)
+    let scored = names.into_iter().filter(|name| name.len() < 256).map(|name| (likeness(name), name));
+    let closest = scored.filter(|(score, _)| *score >= ALIKE).min_by(|a, b| b.0.total_cmp(&a.0));
+    closest.map(|(_, name)| format!("; did you mean '{name}'?")).unwrap_or_default()
 }
 
 /// On a mismatch only the latest `*` takes one more character, which keeps the search out of exponential time.

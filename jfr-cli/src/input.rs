@@ -1,13 +1,16 @@
 //! The files named on the command line.
 
 use std::ffi::OsString;
-use std::path::PathBuf;
+use std::io::Read;
+use std::path::{Path, PathBuf};
 use std::sync::{Arc, LazyLock};
 use std::{fmt, fs, io};
 
+use jfr_core::model::ChunkHeader;
 use jfr_core::read::MetadataCache;
 use jfr_core::source::Source;
 use jfr_core::{Error, parallel};
+use walkdir::WalkDir;
 
 use crate::progress::Progress;
 use crate::{Status, output};
@@ -42,6 +45,26 @@ impl Input {
         let Self::File(path) = self else { return None };
         fs::metadata(path).ok().filter(fs::Metadata::is_file).map(|status| status.len())
     }
+}
+
+/// The recordings in a folder and the folders inside it, by name, and what could not be searched.
+pub fn recordings_in(folder: &Path) -> impl Iterator<Item = walkdir::Result<Input>> {
+    // Links to folders are not followed, so the search has an end.
+    let entries = WalkDir::new(folder).sort_by_file_name().into_iter();
+    let paths = entries.map(|entry| entry.map(walkdir::DirEntry::into_path));
+    paths.filter(|path| path.as_ref().map_or(true, |path| is_recording(path))).map(|path| path.map(Input::File))
+}
+
+/// By its name, so that a ruined one is not overlooked, or else by its first bytes.
+fn is_recording(path: &Path) -> bool {
+    let name = path.file_name().unwrap_or_default().to_string_lossy().to_lowercase();
+    let unpacked = [".gz", ".zip", ".lz4", ".zst"].iter().find_map(|end| name.strip_suffix(end)).unwrap_or(&name);
+    let has_magic = || {
+        let mut start = [0; ChunkHeader::MAGIC.len()];
+        fs::File::open(path).and_then(|mut file| file.read_exact(&mut start)).is_ok() && start == ChunkHeader::MAGIC
+    };
+    // Opening a pipe would wait for its writer.
+    path.is_file() && (unpacked.ends_with(".jfr") || has_magic())
 }
 
 impl fmt::Display for Input {

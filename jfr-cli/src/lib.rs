@@ -1,6 +1,7 @@
 //! The code of `jfrtool`. It is a library only so that fuzz targets can call it: the command line is the interface.
 
 mod commands;
+mod dump;
 mod filter;
 mod heap;
 mod input;
@@ -9,6 +10,7 @@ mod output;
 #[doc(hidden)]
 pub mod print;
 mod progress;
+mod require;
 mod summary;
 
 use std::io;
@@ -43,10 +45,10 @@ enum Status {
 
 /// Runs the process's command line.
 pub fn main() -> ExitCode {
-    heap::tune();
+    let workers = heap::tune(WORKER_STACK_BYTES);
     let command = Cli::parse().command;
     let on_error = command.status_on_error();
-    let threads = rayon::ThreadPoolBuilder::new().stack_size(WORKER_STACK_BYTES).build_global();
+    let threads = rayon::ThreadPoolBuilder::new().num_threads(workers).stack_size(WORKER_STACK_BYTES).build_global();
     let status = threads.map_err(anyhow::Error::from).and_then(|()| command.run()).unwrap_or_else(|error| {
         if error.downcast_ref::<io::Error>().is_some_and(is_closed_pipe) {
             return Status::Success;

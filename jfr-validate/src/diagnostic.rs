@@ -2,9 +2,11 @@
 
 use std::fmt;
 
-use jfr_core::model::FileOffset;
+use jfr_core::Chunk;
+use jfr_core::model::{ChunkOffset, FileOffset};
+use jfr_core::read::Piece;
 
-use crate::Impact;
+use crate::{Impact, Reader, Readers};
 
 /// How much a finding matters.
 #[derive(Debug, Clone, Copy, PartialEq, Eq, PartialOrd, Ord, Hash)]
@@ -24,7 +26,7 @@ impl fmt::Display for Severity {
 }
 
 /// One requirement on a recording.
-#[derive(Debug, PartialEq, Eq)]
+#[derive(Debug, Eq)]
 #[non_exhaustive]
 pub struct Rule {
     /// Stable across releases.
@@ -37,6 +39,19 @@ pub struct Rule {
     pub about: &'static str,
     /// How a writer avoids it.
     pub fix: &'static str,
+}
+
+impl Rule {
+    /// A rule for a [`Check`](crate::Check) of your own. It harms no reader.
+    pub const fn new(name: &'static str, severity: Severity, about: &'static str, fix: &'static str) -> Self {
+        Self { name, severity, impact: Impact::NONE, about, fix }
+    }
+}
+
+impl PartialEq for Rule {
+    fn eq(&self, other: &Self) -> bool {
+        self.name == other.name
+    }
 }
 
 /// A rule that is broken, at the first place where it is.
@@ -59,6 +74,22 @@ pub struct Finding {
     pub message: String,
     /// How often the rule is broken for this subject.
     pub count: u64,
+    /// The bytes at `offset` and what they mean; empty if the finding is about none, or is one of very many.
+    pub bytes: Vec<Piece>,
+}
+
+impl Finding {
+    /// A finding about the file as a whole, with the rule's usual severity and impact.
+    pub fn new(rule: &'static Rule, subject: Option<String>, message: String) -> Self {
+        let (severity, impact, offset) = (rule.severity, rule.impact, FileOffset(0));
+        Self { rule, severity, impact, chunk: None, offset, subject, message, count: 1, bytes: Vec::new() }
+    }
+
+    /// The same finding at a place in a chunk.
+    #[must_use]
+    pub fn at(self, chunk: &Chunk, offset: ChunkOffset) -> Self {
+        Self { chunk: Some(chunk.index()), offset: chunk.file_offset(offset), ..self }
+    }
 }
 
 /// The outcome for one recording.
@@ -67,6 +98,12 @@ pub struct Finding {
 pub struct Report {
     /// The most severe first, then in file order.
     pub findings: Vec<Finding>,
+    /// The readers that are predicted to fail or hang; for compressed input, once it is unpacked.
+    pub rejected_by: Readers,
+    /// The findings that a [`Policy`](crate::Policy) has left out.
+    pub allowed: usize,
+    /// Whether the input is compressed.
+    pub compressed: bool,
     /// The chunks that could be read.
     pub chunks: u64,
     /// The events in them.
@@ -81,8 +118,32 @@ impl Report {
         self.count(Severity::Error) == 0
     }
 
+    /// Whether `reader` is predicted to get through the file without an error, though perhaps not with all its data.
+    pub fn is_accepted_by(&self, reader: Reader) -> bool {
+        !self.rejected_by.contains(reader)
+    }
+
     /// The number of findings of one severity, not counting repeats.
     pub fn count(&self, severity: Severity) -> usize {
         self.findings.iter().filter(|finding| finding.severity == severity).count()
+    }
+
+    pub(crate) fn count_in(&mut self, chunk: &Chunk) {
+        let events = chunk.tallies().iter().filter(|tally| tally.type_id.is_event());
+        let pools = chunk.metadata().types().iter().map(|ty| &chunk.pools()[ty.index()]);
+        self.chunks += 1;
+        self.events += events.map(|tally| tally.count).sum::<u64>();
+        self.constants += pools.map(|pool| pool.constants().len() as u64).sum::<u64>();
+    }
+
+    /// Draws the predictions from the findings, and puts those in order.
+    pub(crate) fn concluded(mut self) -> Self {
+        self.rejected_by = self.findings.iter().flat_map(|finding| finding.impact.failing().iter()).collect();
+        self.sort();
+        self
+    }
+
+    pub(crate) fn sort(&mut self) {
+        self.findings.sort_by_key(|finding| (std::cmp::Reverse(finding.severity), finding.offset, finding.rule.name));
     }
 }

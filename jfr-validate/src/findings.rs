@@ -1,7 +1,8 @@
 //! Collects findings, and counts repeats in place of listing them.
 
 use foldhash::HashMap;
-use jfr_core::model::{ChunkOffset, Field, Type, TypeIndex};
+use jfr_core::model::{ChunkHeader, ChunkOffset, Field, FileOffset, Type, TypeIndex};
+use jfr_core::read::Anatomy;
 use jfr_core::{Chunk, Error};
 
 use crate::{Finding, Impact, Rule, Severity};
@@ -141,8 +142,39 @@ impl Findings {
         other.list.into_iter().for_each(|finding| _ = self.push(finding));
     }
 
-    pub fn into_sorted(mut self) -> Vec<Finding> {
-        self.list.sort_by_key(|finding| (std::cmp::Reverse(finding.severity), finding.offset, finding.rule.name));
+    pub fn iter(&self) -> impl Iterator<Item = &Finding> {
+        self.list.iter()
+    }
+
+    pub fn has_errors(&self) -> bool {
+        self.iter().any(|finding| finding.severity == Severity::Error)
+    }
+
+    /// Changes the findings, and counts together those that have become alike.
+    pub fn revise(&mut self, mut change: impl FnMut(&mut Finding)) {
+        for mut finding in std::mem::take(self).list {
+            change(&mut finding);
+            self.push(finding);
+        }
+    }
+
+    /// Gives the findings their bytes. Finding those may take a pass over the chunk, so only the first ones get them.
+    pub fn show_bytes(&mut self, anatomy: Anatomy<'_>) {
+        const FINDINGS: usize = 64;
+        const BYTES: usize = 24;
+        const PIECES: usize = 5;
+        for finding in self.list.iter_mut().take(FINDINGS) {
+            let in_header = finding.offset.0.wrapping_sub(anatomy.offset().0) < ChunkHeader::SIZE as u64;
+            finding.bytes = anatomy.pieces(finding.offset, 0, if in_header { 0 } else { BYTES });
+            // What is cut short is reported where its bytes end.
+            if finding.bytes.is_empty() {
+                finding.bytes = anatomy.pieces(FileOffset(finding.offset.0.saturating_sub(1)), 0, 0);
+            }
+            finding.bytes.truncate(PIECES);
+        }
+    }
+
+    pub fn into_list(self) -> Vec<Finding> {
         self.list
     }
 }
@@ -150,9 +182,9 @@ impl Findings {
 pub(crate) fn finding(
     Breach { rule, severity, impact }: Breach,
     chunk: Option<usize>,
-    offset: jfr_core::model::FileOffset,
+    offset: FileOffset,
     subject: Option<String>,
     message: String,
 ) -> Finding {
-    Finding { rule, severity, impact, chunk, offset, subject, message, count: 1 }
+    Finding { severity, impact, chunk, offset, ..Finding::new(rule, subject, message) }
 }

@@ -12,15 +12,19 @@
 //! ```
 //!
 //! Every event and constant is decoded, by [`jfr_core`]'s decoder, and every reference is checked. The [`rules`] judge
-//! what the decoder meets; each [`Finding`] says which readers it harms.
+//! what the decoder meets; each [`Finding`] says which readers it harms, and the [`Report`] which will fail. A
+//! [`Check`] adds findings of your own, and a [`Policy`] changes which of them fail a file.
 
 mod diagnostic;
 mod findings;
+mod policy;
 mod readers;
 pub mod render;
+mod replay;
 pub mod rules;
 mod validator;
 
 pub use diagnostic::{Finding, Report, Rule, Severity};
+pub use policy::Policy;
 pub use readers::{Effect, Impact, Reader, Readers};
-pub use validator::{validate, validate_with_progress};
+pub use validator::{Check, validate, validate_with};

@@ -72,6 +72,12 @@ impl From<Reader> for Readers {
     }
 }
 
+impl FromIterator<Reader> for Readers {
+    fn from_iter<I: IntoIterator<Item = Reader>>(readers: I) -> Self {
+        readers.into_iter().map(Self::from).fold(Self::NONE, BitOr::bitor)
+    }
+}
+
 impl BitOr for Readers {
     type Output = Self;
 
@@ -110,6 +116,11 @@ pub enum Effect {
 impl Effect {
     /// Every effect, the worst first.
     pub const ALL: [Self; 4] = [Self::Hangs, Self::Rejects, Self::FailsOnUse, Self::Misreads];
+
+    /// Such as `fails-on-use`.
+    pub fn name(self) -> &'static str {
+        ["misreads", "fails-on-use", "rejects", "hangs"][self as usize]
+    }
 }
 
 impl fmt::Display for Effect {
@@ -144,6 +155,17 @@ impl Impact {
     /// The readers that suffer `effect`.
     pub fn readers(self, effect: Effect) -> Readers {
         self.0[effect as usize]
+    }
+
+    /// The readers that do not get through.
+    pub fn failing(self) -> Readers {
+        self.readers(Effect::FailsOnUse) | self.readers(Effect::Rejects) | self.readers(Effect::Hangs)
+    }
+
+    /// Those of `readers` that would fail only misread.
+    #[must_use]
+    pub(crate) fn survived_by(self, readers: Readers) -> Self {
+        self.with(Effect::Misreads, self.only(readers).failing())
     }
 
     /// What happens to `reader`.

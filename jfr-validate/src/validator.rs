@@ -2,92 +2,171 @@
 
 use std::sync::Arc;
 
+use jfr_core::read::Stretch;
 use jfr_core::source::{Decoded, Source};
 use jfr_core::{Chunk, Error, ErrorKind};
 
-use crate::Report;
 use crate::findings::Findings;
+use crate::replay::{self, Derailment, Derailments};
 use crate::rules::compare::Fingerprints;
 use crate::rules::{chunks, constants, events, file, known, metadata, usage, values};
+use crate::{Finding, Impact, Readers, Report};
+
+/// A caller's own check of one recording, such as an assertion on its content.
+pub trait Check {
+    /// Sees each readable chunk, in file order. It has its header, metadata, tallies and constants, but no events.
+    fn chunk(&mut self, chunk: &Chunk) -> Vec<Finding>;
+
+    /// Called after the last chunk.
+    fn finish(&mut self) -> Vec<Finding> {
+        Vec::new()
+    }
+}
 
 /// Decodes all of `source` and judges it.
 ///
 /// # Errors
 /// Only if the system fails to deliver the input. Whatever is wrong with its bytes is a finding.
 pub fn validate(source: Source) -> Result<Report, Error> {
-    validate_with_progress(source, |_| ())
+    validate_with(source, &mut [], |_| ())
 }
 
-/// Like [`validate`], and tells `progress` each time so many more bytes of the input as stored are done.
+/// Like [`validate`], with further `checks`, and tells `progress` each time so many more bytes of the input as stored
+/// are done. Findings of one rule and subject are counted together, those of `checks` too.
 ///
 /// # Errors
 /// As for [`validate`].
-pub fn validate_with_progress(mut source: Source, mut progress: impl FnMut(u64)) -> Result<Report, Error> {
+pub fn validate_with(
+    mut source: Source,
+    checks: &mut [&mut dyn Check],
+    mut progress: impl FnMut(u64),
+) -> Result<Report, Error> {
     let mut findings = Findings::default();
-    let mut report = Report::default();
+    let mut report = Report { compressed: source.container().is_some(), ..Report::default() };
     let mut history = chunks::History::default();
+    let mut derailments = Derailments::default();
     let declarations = Arc::new(metadata::Cache::default());
+    let shared = Arc::clone(&declarations);
     file::check_container(source.container(), &mut findings);
 
-    for checked in source.map_decoded(move |decoded| check(decoded, &declarations)) {
-        let Checked { chunk, found, stored } = checked?;
-        findings.merge(found);
+    for checked in source.map_decoded(move |decoded| check(decoded, &shared)) {
+        let Checked { chunk, mut judged, damaged, stored } = checked?;
+        let carried = history.carried_into(chunk.as_ref().map(|(chunk, _)| chunk));
+        let mut bytes = damaged;
         if let Some((chunk, prints)) = chunk {
-            report.chunks += 1;
-            report.events +=
-                chunk.tallies().iter().filter(|tally| tally.type_id.is_event()).map(|tally| tally.count).sum::<u64>();
-            let pools = chunk.metadata().types().iter().map(|ty| &chunk.pools()[ty.index()]);
-            report.constants += pools.map(|pool| pool.constants().len() as u64).sum::<u64>();
-            findings.merge(history.check(chunk, prints));
+            report.count_in(&chunk);
+            checks.iter_mut().flat_map(|check| check.chunk(&chunk)).for_each(|finding| _ = findings.push(finding));
+            let stretch = carried.as_ref().and_then(|_| chunk.stretch());
+            let across = history.check(chunk, prints);
+            bytes = bytes.or(stretch.filter(|_| across.has_errors()));
+            judged.findings.merge(across);
         }
+        if let Some(chunk) = carried.zip(bytes).and_then(|((id, types), bytes)| bytes.decode_with(id, &types)) {
+            judged.defer_to(judge(&chunk, &declarations).0);
+        }
+        findings.merge(judged.findings);
+        judged.derailments.into_iter().for_each(|derailment| derailments.add(derailment));
         progress(stored);
     }
-    Ok(Report { findings: findings.into_sorted(), ..report })
+    checks.iter_mut().flat_map(|check| check.finish()).for_each(|finding| _ = findings.push(finding));
+    report.findings = findings.into_list();
+    derailments.charge(source.position().0, &mut report.findings);
+    Ok(report.concluded())
 }
 
 struct Checked {
     chunk: Option<(Chunk, Fingerprints)>,
-    found: Findings,
+    judged: Judged,
+    /// The bytes, if they have errors.
+    damaged: Option<Stretch>,
     stored: u64,
 }
 
-fn check(Decoded { chunk, header, stored, .. }: Decoded, declarations: &metadata::Cache) -> Result<Checked, Error> {
-    let mut found = Findings::default();
-    let chunk = match chunk {
-        Ok(chunk) => chunk,
+#[derive(Default)]
+struct Judged {
+    findings: Findings,
+    derailments: Vec<Derailment>,
+}
+
+impl Judged {
+    /// When a metadata id repeats, JDK 17 and later keep the types that they have. What they then do is decided by
+    /// `carried`, the judgement of the same bytes under those types.
+    fn defer_to(&mut self, carried: Self) {
+        const CARRYING: Readers = Readers::JDK_17_UP;
+        let has = |findings: &Findings, finding: &Finding| {
+            findings.iter().any(|other| (other.rule, other.offset) == (finding.rule, finding.offset))
+        };
+        self.findings.revise(|finding| {
+            if chunks::RULES.contains(&finding.rule) {
+                finding.impact = finding.impact.survived_by(CARRYING);
+            } else if !has(&carried.findings, finding) {
+                finding.impact = finding.impact.only(CARRYING.others());
+            }
+        });
+        self.derailments.retain(|derailment| derailment.readers != CARRYING);
+        self.derailments.extend(carried.derailments.into_iter().filter(|derailment| derailment.readers == CARRYING));
+
+        for mut finding in carried.findings.into_list() {
+            finding.impact = finding.impact.only(CARRYING);
+            if finding.impact != Impact::NONE && !has(&self.findings, &finding) {
+                finding.message += "; that is with the types of an earlier chunk, whose metadata id this one repeats";
+                self.findings.push(finding);
+            }
+        }
+    }
+}
+
+fn check(
+    Decoded { chunk, header, unread, stored, .. }: Decoded,
+    declarations: &metadata::Cache,
+) -> Result<Checked, Error> {
+    match chunk {
+        Ok(chunk) => {
+            let (judged, prints) = judge(&chunk, declarations);
+            let damaged = judged.findings.has_errors().then(|| chunk.stretch()).flatten();
+            Ok(Checked { chunk: Some((chunk.without_events(), prints)), judged, damaged, stored })
+        }
         Err(problems) => {
+            let mut judged = Judged::default();
             for problem in problems {
                 if matches!(problem.kind(), ErrorKind::Io { .. }) {
                     return Err(problem);
                 }
-                file::judge(&problem, header.as_ref(), &mut found);
+                file::judge(&problem, header.as_ref(), &mut judged.findings);
             }
-            return Ok(Checked { chunk: None, found, stored });
+            unread.as_ref().inspect(|bytes| judged.findings.show_bytes(bytes.anatomy()));
+            Ok(Checked { chunk: None, judged, damaged: unread, stored })
         }
-    };
+    }
+}
+
+fn judge(chunk: &Chunk, declarations: &metadata::Cache) -> (Judged, Fingerprints) {
+    let mut found = Findings::default();
     // A small file is one chunk, so its stages run side by side too.
     let (_, declared) = rayon::join(|| chunk.pools(), || declarations.of(chunk.metadata()));
     let mut in_values = Findings::default();
     let ((prints, mut suspects), more_suspects) = rayon::join(
         || {
-            let prints = Fingerprints::of(&chunk);
-            constants::check((&chunk, &prints), &mut found);
-            (prints, known::suspects(&chunk))
+            let prints = Fingerprints::of(chunk);
+            constants::check((chunk, &prints), &mut found);
+            (prints, known::suspects(chunk))
         },
         || {
-            events::check(&chunk, &mut in_values);
-            values::check(&chunk, &mut in_values)
+            events::check(chunk, &mut in_values);
+            values::check(chunk, &mut in_values)
         },
     );
     found.merge(in_values);
     suspects.extend(more_suspects);
 
-    chunk.problems().for_each(|problem| file::judge(problem, Some(chunk.header()), &mut found));
-    file::check_header(&chunk, &mut found);
-    let present = usage::types_present(&chunk);
-    declared.report(&chunk, &present, &mut found);
+    file::check_problems(chunk, &mut found);
+    file::check_header(chunk, &mut found);
+    let present = usage::types_present(chunk);
+    declared.report(chunk, &present, &mut found);
     if !suspects.is_empty() || declared.has_traps(&present) {
-        usage::check(&chunk, &declared, &suspects, &mut found);
+        usage::check(chunk, &declared, &suspects, &mut found);
     }
-    Ok(Checked { chunk: Some((chunk.without_events(), prints)), found, stored })
+    let derailments = replay::settle(chunk, &mut found);
+    found.show_bytes(chunk.anatomy());
+    (Judged { findings: found, derailments }, prints)
 }

@@ -1,9 +1,11 @@
 //! Each rule against recordings that break it, and sound recordings against all rules.
 
+use jfr_core::model::ChunkOffset;
+use jfr_core::read::Piece;
 use jfr_core::source::Source;
 use jfr_testdata::assemble::{Chunk, Record, V, raw, stack};
 use jfr_testdata::{RECORDINGS, defects, fields};
-use jfr_validate::{Effect, Finding, Reader, Report, render, rules, validate};
+use jfr_validate::{Check, Effect, Finding, Reader, Report, Rule, Severity, render, rules, validate, validate_with};
 
 fn report(bytes: Vec<u8>) -> Report {
     validate(Source::from_bytes(bytes).unwrap()).unwrap()
@@ -31,8 +33,11 @@ fn each_defect_is_found_with_its_severity() {
 #[test]
 fn each_rule_has_a_defect_and_a_name_of_its_own() {
     let defects = defects::all();
+    // No file breaks an assertion by itself; the commands' tests cover those.
+    let (_, assertions) = rules::families().into_iter().find(|(family, _)| *family == "Assertions").unwrap();
     for rule in rules::all() {
-        assert!(defects.iter().any(|defect| defect.finding.ends_with(&format!("[{}]", rule.name))), "{}", rule.name);
+        let has_defect = defects.iter().any(|defect| defect.finding.ends_with(&format!("[{}]", rule.name)));
+        assert!(has_defect || assertions.contains(&rule), "{}", rule.name);
         assert_eq!(rules::all().filter(|other| other.name == rule.name).count(), 1, "{}", rule.name);
     }
 }
@@ -68,7 +73,7 @@ fn unusual_but_sound_recordings_have_no_findings() {
 fn what_hotspot_wrote_is_valid() {
     for name in RECORDINGS {
         let report = report(jfr_testdata::read(name));
-        assert!(report.is_valid(), "{}", render::text(name, &report, false));
+        assert!(report.is_valid(), "{}", render::text(name, &report));
         assert_eq!((report.chunks, report.events), (1, 58), "{name}");
     }
 }
@@ -125,7 +130,7 @@ fn a_bad_frame_is_found_at_any_place_in_a_long_stack() {
 fn text_from_a_recording_cannot_forge_a_line() {
     let mut chunk = Chunk::at(0);
     chunk.declare_event("a\n\x1b[2Jx.jfr: valid", "");
-    let text = render::text("x.jfr", &report(chunk.bytes()), false);
+    let text = render::text("x.jfr", &report(chunk.bytes()));
     assert!(text.contains(r"a\u000a\u001b[2Jx.jfr: valid") && !text.contains('\x1b'), "{text}");
 }
 
@@ -136,4 +141,42 @@ fn the_manual_lists_the_rules_as_they_are() {
         std::fs::write(&page, render::rule_reference()).unwrap();
     }
     assert!(std::fs::read_to_string(page).unwrap() == render::rule_reference(), "run the tests with UPDATE=1");
+}
+
+#[test]
+fn every_byte_of_every_defect_has_a_meaning() {
+    for defect in defects::all() {
+        let mut source = Source::from_bytes(defect.bytes).unwrap();
+        for chunk in source.map_decoded(|decoded| decoded.chunk).flatten() {
+            // Each look at the metadata starts from its string table.
+            for at in (0..chunk.bytes().len() as u32).filter(|at| at % 13 == 0 || !(100..1400).contains(at)) {
+                let at = chunk.file_offset(ChunkOffset(at));
+                let pieces = chunk.anatomy().pieces(at, 0, 0);
+                let holds = |piece: &Piece| (piece.offset.0..piece.offset.0 + piece.len as u64).contains(&at.0);
+                assert!(matches!(&pieces[..], [piece] if holds(piece)), "{} at {at}: {pieces:?}", defect.finding);
+            }
+        }
+    }
+}
+
+#[test]
+fn a_callers_check_sees_each_chunk_and_adds_findings() {
+    static NOTE: Rule = Rule::new("no-notes", Severity::Error, "Notes are declared.", "Leave them out.");
+    struct NoNotes;
+
+    impl Check for NoNotes {
+        fn chunk(&mut self, chunk: &jfr_core::Chunk) -> Vec<Finding> {
+            let ty = chunk.metadata().type_by_name("test.Note").unwrap();
+            vec![
+                Finding::new(&NOTE, Some(ty.name().into()), "declared".into())
+                    .at(chunk, chunk.metadata_offset(ty.position())),
+            ]
+        }
+    }
+
+    let source = Source::from_bytes([Chunk::at(0).bytes(), Chunk::at(1).bytes()].concat()).unwrap();
+    let report = validate_with(source, &mut [&mut NoNotes], |_| ()).unwrap();
+    let [finding] = &report.findings[..] else { panic!("{report:?}") };
+    assert_eq!((finding.rule, finding.count, finding.chunk), (&NOTE, 2, Some(0)));
+    assert!(!report.is_valid() && report.is_accepted_by(Reader::Jdk17));
 }

@@ -246,7 +246,8 @@ fn constants() -> Family {
                 c.constant("Thread", 1, thread("renamed"));
             }),
         ),
-        ("note[string-zero-length]", constant("Symbol", 1, raw(&[3, 0]))),
+        ("error[string-zero-length]", constant("Symbol", 1, raw(&[3, 0]))),
+        ("note[string-zero-length]", edited(|c| c.pool("Symbol").insert(0, (8, raw(&[3, 0]))))),
         (
             "error[pooled-string-in-constant]",
             edited(|c| {

@@ -3,6 +3,7 @@
 pub mod assemble;
 pub mod defects;
 pub mod jdk;
+pub mod verdicts;
 
 use std::path::{Path, PathBuf};
 

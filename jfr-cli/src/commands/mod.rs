@@ -1,5 +1,7 @@
 //! The subcommands. Each resolves its flags and calls library code.
 
+mod dump;
+mod explain;
 mod print;
 mod summary;
 mod validate;
@@ -15,6 +17,8 @@ Examples:
 #[derive(clap::Subcommand)]
 pub enum Command {
     Validate(validate::Args),
+    Explain(explain::Args),
+    Dump(dump::Args),
     Print(print::Args),
     Summary(summary::Args),
 }
@@ -23,6 +27,8 @@ impl Command {
     pub fn run(self) -> anyhow::Result<Status> {
         match self {
             Self::Validate(args) => args.run(),
+            Self::Explain(args) => args.run(),
+            Self::Dump(args) => args.run(),
             Self::Print(args) => args.run(),
             Self::Summary(args) => args.run(),
         }
@@ -31,7 +37,7 @@ impl Command {
     /// The commands that replace the JDK's keep its exit codes, in which 2 means only a wrong command line.
     pub fn status_on_error(&self) -> Status {
         match self {
-            Self::Validate(_) => Status::Trouble,
+            Self::Validate(_) | Self::Explain(_) | Self::Dump(_) => Status::Trouble,
             Self::Print(_) | Self::Summary(_) => Status::Failure,
         }
     }

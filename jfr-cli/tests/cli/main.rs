@@ -1,5 +1,7 @@
 //! The real binary, run as users run it.
 
+mod dump;
+mod explain;
 mod jdks;
 mod print;
 mod process;

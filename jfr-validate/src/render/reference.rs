@@ -1,8 +1,8 @@
-//! The manual's page of rules, made from the rules themselves.
+//! The rules as `jfrtool explain` and the manual show them, made from the rules themselves.
 
 use std::fmt::Write;
 
-use crate::{Impact, rules};
+use crate::{Impact, Rule, rules};
 
 /// The content of `docs/rules.md`.
 pub fn rule_reference() -> String {
@@ -10,7 +10,7 @@ pub fn rule_reference() -> String {
         "# Rules\n\n\
          <!-- Made from jfr-validate/src/rules. `UPDATE=1 cargo test -p jfr-validate` rewrites it. -->\n\n\
          The rules of [`jfrtool validate`](validate.md), with their usual severity and effect. A finding states those\n\
-         that apply to its own bytes.\n",
+         that apply to its own bytes. `jfrtool explain RULE` shows the same text.\n",
     );
     // Writing to memory does not fail.
     for (family, rules) in rules::families() {
@@ -25,4 +25,22 @@ pub fn rule_reference() -> String {
         }
     }
     page
+}
+
+/// Every rule by family, each with its severity and first sentence.
+pub fn rule_list() -> String {
+    let width = rules::all().map(|rule| rule.name.len()).max().unwrap_or(0);
+    let line = |rule: &&Rule| {
+        let sentence = rule.about.split_inclusive(". ").next().unwrap_or_default().trim_end();
+        format!("  {:width$}  {:7}  {sentence}\n", rule.name, rule.severity.to_string())
+    };
+    let families =
+        rules::families().map(|(family, rules)| format!("{family}\n{}", String::from_iter(rules.iter().map(line))));
+    families.join("\n")
+}
+
+/// All that is known of one rule.
+pub fn explanation(rule: &Rule) -> String {
+    let readers = if rule.impact == Impact::NONE { String::new() } else { format!("  readers: {}\n", rule.impact) };
+    format!("{}[{}]: {}\n{readers}  fix: {}\n", rule.severity, rule.name, rule.about, rule.fix)
 }

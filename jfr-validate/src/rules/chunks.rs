@@ -71,8 +71,20 @@ impl History {
             self.check_pool_types(&previous, chunk, &mut findings);
             check_constants((&previous, &old_prints), (chunk, &prints), &mut findings);
         }
+        // Without its header, a chunk has kept only its checkpoints' bytes.
+        if findings.iter().next().is_some() && chunk.stretch().is_some() {
+            findings.show_bytes(chunk.anatomy());
+        }
         self.previous = Some((current, prints));
         findings
+    }
+
+    /// The metadata id and types that JDK 17 and later may use in place of the next chunk's own, readable or not.
+    pub fn carried_into(&self, next: Option<&Chunk>) -> Option<(u64, Arc<Metadata>)> {
+        let replaces = |(id, types): &&(u64, Arc<Metadata>)| {
+            next.is_none_or(|chunk| chunk.metadata_id() == *id && !Arc::ptr_eq(types, chunk.metadata()))
+        };
+        self.loaded.as_ref().filter(replaces).cloned()
     }
 
     fn check_time(&mut self, chunk: &Chunk, findings: &mut Findings) {

@@ -1,7 +1,8 @@
 //! Checkpoints, pools and repeated ids.
 
-use jfr_core::model::{ChunkHeader, ChunkOffset, Metadata, Type};
-use jfr_core::read::Constant;
+use jfr_core::Chunk;
+use jfr_core::model::{ChunkHeader, ChunkOffset, FileOffset, Metadata, Type};
+use jfr_core::read::{Checkpoint, Constant, Record};
 
 use super::compare::{Comparison, Side};
 use crate::findings::{Findings, Subject};
@@ -69,6 +70,12 @@ pub(crate) fn check(side: Side<'_>, findings: &mut Findings) {
         }
     }
     check_repeats(side, findings);
+}
+
+/// The checkpoint in which the decoder met a fault at `at`, which may be just past its end.
+pub(crate) fn checkpoint_at(chunk: &Chunk, at: FileOffset) -> Option<&Checkpoint> {
+    let holds = |record: Record| chunk.file_offset(record.start) < at && at <= chunk.file_offset(record.end);
+    chunk.pools().checkpoints().iter().find(|checkpoint| holds(checkpoint.record))
 }
 
 fn types_held_inline(metadata: &Metadata) -> Vec<bool> {

@@ -68,15 +68,35 @@ pub(crate) fn check_header(chunk: &Chunk, findings: &mut Findings) {
     findings.add(chunk, rule, Subject::Chunk, ChunkOffset(ChunkHeader::FLAGS_AT as u32), || message.into());
 }
 
+/// Judges what the decoder could not read in a chunk that it could read in part.
+pub(crate) fn check_problems(chunk: &Chunk, findings: &mut Findings) {
+    for problem in chunk.problems() {
+        let Some(mut breach) = breach(problem, Some(chunk.header())) else { continue };
+        // Readers pass over a checkpoint that is not on the chain, whatever it holds.
+        let in_pools = [&constants::POOL_UNDECLARED, &constants::CHECKPOINT_SIZE].contains(&breach.rule)
+            || values::RULES.contains(&breach.rule);
+        if in_pools
+            && problem.offset().and_then(|at| constants::checkpoint_at(chunk, at)).is_some_and(|found| !found.linked)
+        {
+            breach.impact = breach.impact.survived_by(Readers::ALL);
+        }
+        findings.add_error(breach, problem);
+    }
+}
+
 /// Adds the finding for something that the decoder could not read.
 pub(crate) fn judge(error: &Error, header: Option<&ChunkHeader>, findings: &mut Findings) {
+    breach(error, header).inspect(|breach| findings.add_error(*breach, error));
+}
+
+fn breach(error: &Error, header: Option<&ChunkHeader>) -> Option<Breach> {
     let in_metadata = error.subject() == Some("metadata");
     let later_chunk = error.chunk().is_some_and(|index| index > 0);
     let never_flushed =
         header.is_some_and(|header| header.state != ChunkState::FINISHED && header.metadata_offset == 0);
     let changed = |rule: &'static Rule, effect, readers| rule.with(rule.impact.with(effect, readers));
 
-    let breach: Breach = match error.kind() {
+    Some(match error.kind() {
         ErrorKind::Empty => (&EMPTY).into(),
         ErrorKind::NotARecording | ErrorKind::EmptyArchive => (&NOT_A_RECORDING).into(),
         ErrorKind::StrayBytes { .. } => (&STRAY_BYTES).into(),
@@ -88,7 +108,9 @@ pub(crate) fn judge(error: &Error, header: Option<&ChunkHeader>, findings: &mut 
             changed(&TRUNCATED, Misreads, Readers::JMC.when(later_chunk))
         }
         ErrorKind::ChunkSize(size) => changed(&SIZE, Rejects, Readers::JDK.when(*size != 0)),
-        ErrorKind::UnfinishedChunk(_) if never_flushed => changed(&UNFINISHED, Hangs, Readers::JDK_17_UP),
+        ErrorKind::UnfinishedChunk(_) if never_flushed => {
+            UNFINISHED.with(metadata::OFFSET.impact.with(Hangs, Readers::JDK_17_UP))
+        }
         ErrorKind::UnfinishedChunk(state) => {
             changed(&UNFINISHED, Rejects, Readers::JDK_17_UP.when(ChunkState(*state) == ChunkState::UPDATING))
         }
@@ -97,7 +119,7 @@ pub(crate) fn judge(error: &Error, header: Option<&ChunkHeader>, findings: &mut 
         ErrorKind::MetadataOffset(_) => changed(&metadata::OFFSET, Hangs, Readers::JDK_17_UP.when(never_flushed)),
         ErrorKind::StaleMetadata => (&metadata::STALE).into(),
         // Judged with the metadata's other flaws.
-        ErrorKind::DuplicateTypeId(_) => return,
+        ErrorKind::DuplicateTypeId(_) => return None,
         _ if in_metadata => (&metadata::MALFORMED).into(),
 
         ErrorKind::RecordSize { size, .. } => changed(&events::RECORD_SIZE, Hangs, Readers::ALL.when(*size < 0)),
@@ -118,6 +140,5 @@ pub(crate) fn judge(error: &Error, header: Option<&ChunkHeader>, findings: &mut 
         ErrorKind::StringEncoding(_) => (&values::STRING_ENCODING).into(),
         ErrorKind::Length(_) => (&values::LENGTH).into(),
         _ => (&values::UNREADABLE).into(),
-    };
-    findings.add_error(breach, error);
+    })
 }

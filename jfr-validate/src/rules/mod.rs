@@ -11,11 +11,12 @@ macro_rules! rules {
             fix: $fix,
         };)*
 
-        pub(super) static RULES: &[&crate::Rule] = &[$(&$id),*];
+        pub(crate) static RULES: &[&crate::Rule] = &[$(&$id),*];
     };
 }
 
 pub(crate) mod annotations;
+mod assertions;
 pub(crate) mod chunks;
 pub(crate) mod compare;
 pub(crate) mod constants;
@@ -30,7 +31,7 @@ pub(crate) mod values;
 use crate::Rule;
 
 /// Each family's title and rules.
-pub fn families() -> [(&'static str, &'static [&'static Rule]); 9] {
+pub fn families() -> [(&'static str, &'static [&'static Rule]); 10] {
     [
         ("File and header", file::RULES),
         ("Several chunks", chunks::RULES),
@@ -41,7 +42,16 @@ pub fn families() -> [(&'static str, &'static [&'static Rule]); 9] {
         ("Values", values::RULES),
         ("Checkpoints and constants", constants::RULES),
         ("Well-known types", known::RULES),
+        ("Assertions", assertions::RULES),
     ]
+}
+
+/// The rule for a [`Check`](crate::Check) of how many events there are.
+pub static REQUIREMENT_UNMET: &Rule = &assertions::UNMET;
+
+/// The rule of that name.
+pub fn named(name: &str) -> Option<&'static Rule> {
+    all().find(|rule| rule.name == name)
 }
 
 /// Every rule.

@@ -8,9 +8,9 @@ use jfr_core::read::{Array, Class, ClassLoader, Constant, Frame, Method, Observe
 use jfr_core::{Chunk, Event, Object, Value};
 
 use super::metadata::Declared;
-use super::{annotations, known};
+use super::{annotations, known, values};
 use crate::findings::{Breach, Findings, Subject};
-use crate::{Readers, Rule};
+use crate::{Effect, Impact, Readers, Rule, Severity};
 
 /// The frames that `jfr print` shows unless it is told otherwise.
 const DEFAULT_STACK_DEPTH: usize = 5;
@@ -54,7 +54,8 @@ pub(crate) type Suspect = (TypeIndex, Constant);
 
 pub(crate) fn check(chunk: &Chunk, declared: &Declared, suspects: &[Suspect], findings: &mut Findings) {
     let (seen, reported) = Default::default();
-    let mut walk = Walk { chunk, declared, findings, reach: Reach::Printed, seen, reported, pending: Vec::new() };
+    let lost = values::lost_string(chunk).map(|(ty, constant, _)| (ty.index(), *constant));
+    let mut walk = Walk { chunk, declared, findings, reach: Reach::Printed, lost, seen, reported, pending: Vec::new() };
     for event in chunk.events().flatten() {
         walk.print_event(event);
         while let Some(object) = walk.pending.pop() {
@@ -108,6 +109,8 @@ struct Walk<'a, 'f> {
     declared: &'f Declared,
     findings: &'f mut Findings,
     reach: Reach,
+    /// The symbol that JDK 17 and later read as null.
+    lost: Option<Suspect>,
     /// Constants, by offset; and whether as an event's stack, which prints differently.
     seen: HashSet<(ChunkOffset, bool)>,
     /// A defect is reported once, at its nearest reach.
@@ -219,12 +222,18 @@ impl<'a> Walk<'a, '_> {
 
     fn inspect(&mut self, object: Object<'a>, wanted: impl Fn(&'static Rule) -> bool) {
         let reach = self.reach;
+        let is_class = object.ty().known() == Some(Known::Class);
+        if reach == Reach::Printed && is_class && self.lost.is_some_and(|lost| values::is_named_by(object, lost)) {
+            let impact = Impact::NONE.with(Effect::FailsOnUse, Readers::JDK_17_UP);
+            let breach = Breach { rule: &values::ZERO_LENGTH, severity: Severity::Error, impact };
+            self.report(breach, object.ty().into(), object, &|| "the class's name reads as null".into());
+        }
         known::defects(object, &mut |rule, message| {
             let (breach, remark) = match reach {
                 Reach::Printed => (rule.into(), ""),
                 // Nothing else shows a loader.
                 _ if rule == &known::LOADER => return,
-                Reach::Referenced if rule.impact.only(Readers::JDK) == crate::Impact::NONE => (rule.into(), ""),
+                Reach::Referenced if rule.impact.only(Readers::JDK) == Impact::NONE => (rule.into(), ""),
                 Reach::Referenced => {
                     (rule.with(rule.impact.only(Readers::JMC)), "; `jfr print` fails once --stack-depth reaches it")
                 }

@@ -2,7 +2,7 @@
 
 use jfr_core::model::{ChunkOffset, ConstantId, Field, Known, Metadata, Role, Type};
 use jfr_core::read::{Constant, Observer, Pools, Record, Screen, StoredString};
-use jfr_core::{Chunk, ErrorKind};
+use jfr_core::{Chunk, ErrorKind, Object};
 use rayon::prelude::*;
 
 use super::usage::Suspect;
@@ -24,7 +24,8 @@ rules! {
         "A UTF-8 string is malformed. HotSpot writes such names for threads and methods with an emoji.",
         "Convert the JVM's modified UTF-8 to standard UTF-8, and cut strings only between characters.";
     ZERO_LENGTH = "string-zero-length", Note, [],
-        "The first UTF-8 string among the constants has length 0, which JDK 17 and later show as null.",
+        "The first UTF-8 string among the constants has length 0, which JDK 17 and later show as null. It is an error \
+         if it is the name of a class that an event shows.",
         "Write the empty string as the single byte 1.";
     OVERFLOW = "integer-overflow", Error, [Misreads: ALL],
         "An integer does not fit its field, and loses its high bits.",
@@ -40,7 +41,7 @@ rules! {
 /// Constants per parallel task.
 const BATCH: usize = 4096;
 
-/// Returns the constants with a frame that lacks its method or type.
+/// Returns the constants with a frame that lacks its method or type, and the classes whose name the JDK loses.
 pub(crate) fn check(chunk: &Chunk, findings: &mut Findings) -> Vec<Suspect> {
     let pools = chunk.pools();
     let batches: Vec<_> = (chunk.metadata().types().iter())
@@ -68,7 +69,7 @@ pub(crate) fn check(chunk: &Chunk, findings: &mut Findings) -> Vec<Suspect> {
         zero_length |= checker.zero_length;
     }
     if zero_length {
-        check_first_utf8(chunk, findings);
+        suspects.extend(check_first_utf8(chunk, findings));
     }
     suspects
 }
@@ -78,8 +79,25 @@ fn may_be_null(field: &Field) -> bool {
     !matches!(field.role(), Some(Role::Method | Role::Type))
 }
 
-/// The JDK answers a string of the same bytes as the last with the last, and starts with none.
-fn check_first_utf8(chunk: &Chunk, findings: &mut Findings) {
+/// The JDK answers a string of the same bytes as the last with the last, and starts with none. Returns the classes that
+/// are named by a string that it loses so.
+fn check_first_utf8(chunk: &Chunk, findings: &mut Findings) -> Vec<Suspect> {
+    let Some((ty, constant, at)) = lost_string(chunk) else { return Vec::new() };
+    findings.add(chunk, &ZERO_LENGTH, ty, at, || "the string has length 0".into());
+    let classes = chunk.metadata().types().iter().filter(|ty| ty.known() == Some(Known::Class));
+    let classes = classes.flat_map(|ty| chunk.pools()[ty.index()].in_force().map(|(_, class)| (ty.index(), *class)));
+    let is_named = |(class, entry): &Suspect| {
+        chunk.value_of(*class, entry).as_object().is_some_and(|class| is_named_by(class, (ty.index(), *constant)))
+    };
+    classes.filter(is_named).collect()
+}
+
+pub(super) fn is_named_by(class: Object<'_>, (ty, symbol): Suspect) -> bool {
+    class.ty().field_in(Role::Name).is_some_and(|name| name.ty() == ty && class.reference(name) == Some(symbol.id))
+}
+
+/// The constant whose string JDK 17 and later read as null, and where that string is.
+pub(super) fn lost_string(chunk: &Chunk) -> Option<(&Type, &Constant, ChunkOffset)> {
     struct First(Option<(bool, ChunkOffset)>);
 
     impl<'a> Observer<'a> for First {
@@ -97,15 +115,12 @@ fn check_first_utf8(chunk: &Chunk, findings: &mut Findings) {
         let ty = &chunk.metadata()[section.ty];
         for constant in &pools[section.ty].constants()[section.constants.clone()] {
             chunk.observe_constant(ty, constant, &mut first);
-            match first.0 {
-                Some((true, at)) => {
-                    return findings.add(chunk, &ZERO_LENGTH, ty, at, || "the string has length 0".into());
-                }
-                Some(_) => return,
-                None => {}
+            if let Some((is_empty, at)) = first.0 {
+                return is_empty.then_some((ty, constant, at));
             }
         }
     }
+    None
 }
 
 struct Checker<'a> {

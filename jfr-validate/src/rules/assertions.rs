@@ -1,0 +1,7 @@
+//! Rules that apply only when a user asks for them, through a [`Check`](crate::Check).
+
+rules! {
+    UNMET = "requirement-unmet", Error, [],
+        "The number of events of a type is not what `--require` asks for.",
+        "Enable the event, let the recording run long enough, and flush it before the process ends.";
+}
