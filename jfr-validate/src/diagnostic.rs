@@ -6,6 +6,7 @@ use jfr_core::Chunk;
 use jfr_core::model::{ChunkOffset, FileOffset};
 use jfr_core::read::Piece;
 
+use crate::rules::file;
 use crate::{Impact, Reader, Readers};
 
 /// How much a finding matters.
@@ -138,7 +139,10 @@ impl Report {
 
     /// Draws the predictions from the findings, and puts those in order.
     pub(crate) fn concluded(mut self) -> Self {
-        self.rejected_by = self.findings.iter().flat_map(|finding| finding.impact.failing().iter()).collect();
+        // Nothing can be promised for a file that was not judged in full.
+        let failing =
+            |finding: &Finding| if finding.rule == &file::LIMIT { Readers::ALL } else { finding.impact.failing() };
+        self.rejected_by = self.findings.iter().flat_map(|finding| failing(finding).iter()).collect();
         self.sort();
         self
     }

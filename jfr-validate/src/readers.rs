@@ -32,6 +32,8 @@ pub struct Readers(u8);
 #[allow(missing_docs, reason = "named after their members")]
 impl Readers {
     pub const NONE: Self = Self(0);
+    pub const JDK_8: Self = Self(0b00_0001);
+    pub const JDK_11: Self = Self(0b00_0010);
     pub const JDK_8_11: Self = Self(0b00_0011);
     pub const JDK_8_TO_17: Self = Self(0b00_0111);
     pub const JDK_17_UP: Self = Self(0b01_1100);

@@ -10,7 +10,11 @@ use crate::findings::Findings;
 use crate::rules::{constants, events, values};
 use crate::{Effect, Finding, Readers, Severity};
 
-const STRIDES: [(Stride, Readers); 2] = [(Stride::ByFields, Readers::JDK_8_11), (Stride::BySize, Readers::JDK_17_UP)];
+const STRIDES: [(Stride, Readers); 3] = [
+    (Stride::ByFieldsOrIntSize, Readers::JDK_8),
+    (Stride::ByFields, Readers::JDK_11),
+    (Stride::BySize, Readers::JDK_17_UP),
+];
 
 /// A failure that a finding leads to.
 pub(crate) struct Derailment {
@@ -46,13 +50,14 @@ pub(crate) fn settle(chunk: &Chunk, findings: &mut Findings) -> Vec<Derailment> 
         let (effect, harmless_from, what) = match ending {
             Ending::Leaves { reach } if reach <= chunk.bytes().len() as u64 => return None,
             Ending::Leaves { reach } => {
-                (Effect::Rejects, chunk.file_offset(ChunkOffset(0)).0 + reach, "read past the file's end from")
+                (Effect::Rejects, chunk.file_offset(ChunkOffset(0)).0.saturating_add(reach), "leaves the file from")
             }
-            Ending::Fails(_) => (Effect::Rejects, u64::MAX, "cannot read a record at"),
-            Ending::Loops => (Effect::Hangs, u64::MAX, "keep coming back to"),
+            Ending::Fails(_) => (Effect::Rejects, u64::MAX, "fails at"),
+            Ending::Loops => (Effect::Hangs, u64::MAX, "keeps coming back to"),
         };
         let cause = causes[causes.partition_point(|cause| cause.offset <= at).saturating_sub(1)].clone();
-        let remark = if at <= cause.offset { String::new() } else { format!("; {readers} {what} offset {at}") };
+        let remark =
+            if at <= cause.offset { String::new() } else { format!("; a reader that goes on {what} offset {at}") };
         Some(Derailment { cause, readers, effect, harmless_from, remark })
     };
     STRIDES.into_iter().filter_map(derailment).collect()
@@ -81,7 +86,9 @@ impl Derailments {
                 |finding: &&mut Finding| (finding.subject != cause.subject, finding.offset.0.abs_diff(cause.offset.0));
             if let Some(finding) = alike.min_by_key(nearest) {
                 (finding.severity, finding.impact) = (Severity::Error, finding.impact.with(effect, readers));
-                finding.message += &remark;
+                if !finding.message.contains(&remark) {
+                    finding.message += &remark;
+                }
             }
         }
     }

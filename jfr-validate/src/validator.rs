@@ -57,9 +57,8 @@ pub fn validate_with(
             report.count_in(&chunk);
             checks.iter_mut().flat_map(|check| check.chunk(&chunk)).for_each(|finding| _ = findings.push(finding));
             let stretch = carried.as_ref().and_then(|_| chunk.stretch());
-            let across = history.check(chunk, prints);
-            bytes = bytes.or(stretch.filter(|_| across.has_errors()));
-            judged.findings.merge(across);
+            let clashes = history.check(chunk, prints, &judged.suspects, &mut judged.findings);
+            bytes = bytes.or(stretch.filter(|_| clashes));
         }
         if let Some(chunk) = carried.zip(bytes).and_then(|((id, types), bytes)| bytes.decode_with(id, &types)) {
             judged.defer_to(judge(&chunk, &declarations).0);
@@ -86,6 +85,7 @@ struct Checked {
 struct Judged {
     findings: Findings,
     derailments: Vec<Derailment>,
+    suspects: Vec<usage::Suspect>,
 }
 
 impl Judged {
@@ -97,9 +97,9 @@ impl Judged {
             findings.iter().any(|other| (other.rule, other.offset) == (finding.rule, finding.offset))
         };
         self.findings.revise(|finding| {
-            if chunks::RULES.contains(&finding.rule) {
+            if [&chunks::METADATA_ID, &chunks::TYPE_ID].contains(&finding.rule) {
                 finding.impact = finding.impact.survived_by(CARRYING);
-            } else if !has(&carried.findings, finding) {
+            } else if !chunks::RULES.contains(&finding.rule) && !has(&carried.findings, finding) {
                 finding.impact = finding.impact.only(CARRYING.others());
             }
         });
@@ -168,5 +168,5 @@ fn judge(chunk: &Chunk, declarations: &metadata::Cache) -> (Judged, Fingerprints
     }
     let derailments = replay::settle(chunk, &mut found);
     found.show_bytes(chunk.anatomy());
-    (Judged { findings: found, derailments }, prints)
+    (Judged { findings: found, derailments, suspects }, prints)
 }

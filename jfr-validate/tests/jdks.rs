@@ -13,8 +13,9 @@ fn each_jdk_does_with_each_defect_what_is_predicted() {
     let reports = defects::all()
         .into_iter()
         .map(|defect| (validate(Source::from_bytes(defect.bytes.clone()).unwrap()).unwrap(), defect));
-    // A compressed file is judged by its content, which the JDK does not get to see.
-    let cases: Vec<_> = reports.filter(|(report, _)| !report.compressed).collect();
+    // A compressed file is judged by its content, which the JDK does not get to see, and one past a limit in part.
+    let cases: Vec<_> =
+        reports.filter(|(report, defect)| !report.compressed && defect.finding != "error[limit-exceeded]").collect();
     let files: Vec<PathBuf> = (0..cases.len()).map(|nth| folder.path().join(format!("{nth}.jfr"))).collect();
     files.iter().zip(&cases).for_each(|(file, (_, defect))| std::fs::write(file, &defect.bytes).unwrap());
 

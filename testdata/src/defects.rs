@@ -50,6 +50,12 @@ fn link(chunk: &mut Chunk, record: usize, distance: i64) {
     *delta = Some(distance);
 }
 
+/// Adds a sample with a new stack of one method.
+fn sample_in(chunk: &mut Chunk, method: i64) {
+    chunk.constant("StackTrace", 2, stack(&[method]));
+    chunk.event("Sample", fields![SECOND, 0i64, 2i64]);
+}
+
 pub fn all() -> Vec<Defect> {
     let families = [files(), chunks(), declarations(), events(), constants(), known_types()];
     families.into_iter().flatten().map(|(finding, bytes)| Defect { finding, bytes }).collect()
@@ -101,11 +107,37 @@ fn chunks() -> Family {
             "error[type-id-reassigned]",
             second(|c| {
                 renumbered(c, "Method", "Thread");
-                c.constant("StackTrace", 2, stack(&[1]));
-                c.event("Sample", fields![SECOND, 0i64, 2i64]);
+                sample_in(c, 1);
             }),
         ),
         ("warning[constant-id-reused]", second(|c| c.constant("Symbol", 2, "remove"))),
+        // The old value of an id can break a sound constant, and can mend a broken one.
+        (
+            "error[constant-id-reused]",
+            second(|c| {
+                c.constant("Symbol", 7, "()V");
+                c.constant("Method", 3, fields![1, 2, 7, 1, false]);
+                sample_in(c, 3);
+            }),
+        ),
+        ("error[constant-id-reused]", {
+            let mut later = Chunk::at(1);
+            later.constant("Method", 3, fields![1, 2, 5, 1, false]);
+            sample_in(&mut later, 3);
+            [constant("Method", 3, fields![0, 2, 5, 1, false]), later.bytes()].concat()
+        }),
+        ("error[method-without-class]", second(|c| c.constant("Method", 2, fields![0, 4, 5, 1, false]))),
+        // Under the same metadata id, JDK 17 and later do not look at the types.
+        ("error[metadata-region]", second(|c| c.region.clear())),
+        ("error[metadata-malformed]", [sound(), patched(Chunk::at(1).bytes(), 79, &[9])].concat()),
+        ("error[metadata-id-reused]", second(|c| _ = c.ty("Package").set("name", "other.Package"))),
+        (
+            "error[string-encoding]",
+            second(|c| {
+                c.ty("Note").with_fields(&format!("{START}, int number"));
+                c.records[4] = Record::Event { ty: "Note".into(), values: fields![SECOND, 77] };
+            }),
+        ),
         ("warning[clock-changed]", second(|c| c.start_nanos += 30 * SECOND)),
         (
             "warning[event-fields-changed]",
@@ -122,6 +154,8 @@ fn declarations() -> Family {
     let named = |name| edited(|c| _ = c.declare_event(name, START));
     vec![
         ("error[metadata-offset]", header(24, 70)),
+        // The second byte of the record's size.
+        ("error[metadata-malformed]", header(24, 69)),
         (
             "error[metadata-stale]",
             patched(
@@ -168,6 +202,15 @@ fn declarations() -> Family {
                 c.probe("Word word", fields!["x"]);
             }),
         ),
+        // Pair's own turn is after Word's, but Holder's is before, and takes Pair with it.
+        (
+            "error[simple-type-inline]",
+            edited(|c| {
+                c.declare("test.Word", "String text").set("simpleType", true).set("id", 101);
+                c.declare("test.Pair", "Word word, int count").set("id", 144);
+                c.declare("test.Holder", "Pair pair, int count").set("id", 89);
+            }),
+        ),
         (
             "error[setting-on-non-event]",
             edited(|c| {
@@ -180,6 +223,7 @@ fn declarations() -> Family {
         ("error[annotation-value]", probe("long wait @Timespan", fields![5])),
         ("error[unit-invalid]", probe("long wait @Timespan=MINUTES", fields![5])),
         ("error[unit-invalid]", probe("double at @Timestamp=TICKS", fields![0.5])),
+        ("error[time-field-dotted]", probe("long io.wait @Timespan=TICKS", fields![5])),
         ("error[unit-on-non-number]", probe("String share @Percentage", fields!["half"])),
     ]
 }
@@ -195,6 +239,14 @@ fn events() -> Family {
         ("error[event-type-undeclared]", edited(|c| _ = c.ty("Note").unset("superType"))),
         ("error[record-size]", edited(|c| c.records.insert(3, Record::Bytes(vec![0])))),
         ("error[record-size]", edited(|c| c.records.push(Record::Bytes(vec![90, 44, 1, 1])))),
+        // A size whose low 32 bits are right; and a negative one that leads back to the record before.
+        ("error[record-size]", edited(|c| c.records.push(Record::Bytes([varint((1 << 32) + 6), vec![99]].concat())))),
+        (
+            "error[record-size]",
+            edited(|c| c.records.push(Record::Bytes([&[2, 99], &varint(-2i64 as u64)[..], &[99]].concat()))),
+        ),
+        // The JDKs take the missing text from the next event, and fail only if that starts with no string's tag.
+        ("error[event-size]", edited(|c| c.records.insert(2, Record::Event { ty: "Note".into(), values: fields![1] }))),
         ("error[event-size]", probe("int count", fields![1, 0, 0])),
         (
             "error[event-size]",
@@ -235,6 +287,8 @@ fn constants() -> Family {
             "error[checkpoint-size]",
             edited(|c| c.records.push(Record::Checkpoint { pools: Vec::new(), delta: None, tail: vec![0] })),
         ),
+        // No reader looks into a checkpoint that is off the chain.
+        ("error[pool-type-undeclared]", edited(|c| c.event("1", fields![0, 0, 0, false, 1, 555, 1]))),
         ("error[pool-empty]", edited(|c| _ = c.pool("String"))),
         ("error[pool-type-undeclared]", constant("555", 1, 1)),
         ("error[pool-type-unused]", constant("double", 1, 0.5)),
@@ -283,6 +337,14 @@ fn known_types() -> Family {
             edited(|c| {
                 c.constant("ClassLoader", 1, fields![0, 0]);
                 c.probe("Class* loaded", fields![1]);
+            }),
+        ),
+        ("error[known-field-type]", edited(|c| _ = c.ty("Class").field("package").set("class", "Method"))),
+        (
+            "error[known-type-simple]",
+            edited(|c| {
+                c.declare("jdk.types.ThreadGroup", "String name").set("simpleType", true);
+                c.constant("ThreadGroup", 1, "main");
             }),
         ),
         ("error[symbol-not-simple]", edited(|c| _ = c.ty("Symbol").unset("simpleType"))),

@@ -14,6 +14,8 @@ pub enum Stride {
     BySize,
     /// After its last field.
     ByFields,
+    /// Likewise, and it keeps only 32 bits of any other record's size.
+    ByFieldsOrIntSize,
 }
 
 /// How [`Chunk::read_trustingly`] ends.
@@ -40,9 +42,10 @@ impl Chunk {
         let (mut at, mut reach, mut furthest) = (ChunkHeader::SIZE, len as u64, ChunkOffset(0));
         while at < len && budget > 0 {
             let (start, mut cursor) = (ChunkOffset::new(at), self.cursor(at));
-            let size = i64::from(cursor.integer(4) as i32);
+            let size = cursor.integer(4) as i64;
+            let size = if stride == Stride::ByFieldsOrIntSize { (size as i32).into() } else { size };
             let ty = metadata.event_type(TypeId(cursor.long()));
-            let mut next = at as i64 + size;
+            let mut next = (at as i64).wrapping_add(size);
             let impossible = (Ending::Fails(ErrorKind::RecordSize { size, skipped: 0 }), start);
             if size == 0 {
                 return impossible;
@@ -56,7 +59,7 @@ impl Chunk {
                     kind => return (Ending::Fails(kind.into()), start),
                 },
             };
-            if ty.is_some() && stride == Stride::ByFields {
+            if ty.is_some() && stride != Stride::BySize {
                 next = read as i64;
             }
             if next < 0 {

@@ -14,6 +14,9 @@ rules! {
         "A time annotation has an unknown unit or is not on an integer, or a unit's type does not declare `value`.",
         "On an integer field, use @Timestamp with TICKS or MILLISECONDS_SINCE_EPOCH, or @Timespan with TICKS, \
          NANOSECONDS, MILLISECONDS or SECONDS, and declare their String field `value`.";
+    DOTTED_NAME = "time-field-dotted", Error, [FailsOnUse: JDK],
+        "The name of a field with a time annotation has a dot in it, which the JDK takes for a path.",
+        "Name the field like a Java field, and put free text in a @Label.";
     UNIT_ON_TEXT = "unit-on-non-number", Error, [Rejects: JMC],
         "A unit annotation is on a field that is not a number.",
         "Take the annotation off, or make the field a number.";
@@ -92,6 +95,9 @@ fn check_unit(metadata: &Metadata, field: &Field, declared: &mut Declared) {
     }
 
     let time = field.annotation(Annotation::TIMESPAN).or_else(|| field.annotation(Annotation::TIMESTAMP));
+    if time.is_some() && field.name().find('.').is_some_and(|dot| dot > 0) {
+        return declared.on_print(&DOTTED_NAME, field, "the field's name has a dot in it".into());
+    }
     let amount = || field.annotation(Annotation::DATA_AMOUNT).filter(|_| field.has_content_type());
     let Some(annotation) = time.or_else(amount) else { return };
     let known_unit = match field.unit() {

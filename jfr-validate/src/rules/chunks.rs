@@ -7,6 +7,8 @@ use jfr_core::Chunk;
 use jfr_core::model::{ChunkHeader, ChunkOffset, Clock, Known, Metadata, Type, TypeId, TypeKind, Version};
 
 use super::compare::{Comparison, Fingerprints, Side};
+use super::inherited::Broken;
+use super::usage::Suspect;
 use super::{constants, usage};
 use crate::findings::{Breach, Findings, Subject, excerpt};
 use crate::{Effect, Readers, Severity};
@@ -25,7 +27,7 @@ rules! {
         "Keep each type's id throughout the file, and do not join the files of different writers with `cat`.";
     CONSTANT_ID = "constant-id-reused", Warning, [Misreads: JDK_17_UP],
         "A constant has another value than in the chunk before, and the JDK shows the old one. HotSpot 8 and 11 do \
-         this to threads.",
+         this to threads. It is an error if the old value makes `jfr print` fail.",
         "Never give an id a second value in one file.";
     CLOCK = "clock-changed", Warning, [Misreads: JDK_25],
         "A chunk's clock disagrees with the first chunk's, by which JDK 25 times all of them.",
@@ -54,29 +56,35 @@ pub(crate) struct History {
     /// The type for which the JDK first made a pool under each id.
     pool_types: HashMap<TypeId, (String, bool)>,
     event_fields: HashMap<String, Vec<String>>,
+    broken: Broken,
 }
 
 impl History {
-    pub fn check(&mut self, current: Chunk, prints: Fingerprints) -> Findings {
+    /// Adds to `own`, the findings of the chunk alone, and returns whether it has added an error.
+    pub fn check(&mut self, current: Chunk, prints: Fingerprints, suspects: &[Suspect], own: &mut Findings) -> bool {
         let (chunk, mut findings) = (&current, Findings::default());
         self.check_time(chunk, &mut findings);
         self.check_metadata_id(chunk, &mut findings);
-        if let Some((previous, old_prints)) = self.previous.take() {
+        let previous = self.previous.take();
+        if let Some((previous, old_prints)) = &previous {
             if self.remembered.as_ref().is_none_or(|types| !Arc::ptr_eq(types, previous.metadata())) {
                 self.remember_types(previous.metadata());
             }
             if !Arc::ptr_eq(previous.metadata(), chunk.metadata()) {
                 self.check_event_fields(chunk, &mut findings);
             }
-            self.check_pool_types(&previous, chunk, &mut findings);
-            check_constants((&previous, &old_prints), (chunk, &prints), &mut findings);
+            self.check_pool_types(previous, chunk, &mut findings);
+            check_constants((previous, old_prints), (chunk, &prints), &mut findings);
         }
         // Without its header, a chunk has kept only its checkpoints' bytes.
         if findings.iter().next().is_some() && chunk.stretch().is_some() {
             findings.show_bytes(chunk.anatomy());
         }
+        let has_errors = findings.has_errors();
+        own.merge(findings);
+        self.broken.advance(previous.as_ref().map(|(previous, _)| previous), chunk, suspects, own);
         self.previous = Some((current, prints));
-        findings
+        has_errors
     }
 
     /// The metadata id and types that JDK 17 and later may use in place of the next chunk's own, readable or not.

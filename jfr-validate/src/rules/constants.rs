@@ -72,10 +72,11 @@ pub(crate) fn check(side: Side<'_>, findings: &mut Findings) {
     check_repeats(side, findings);
 }
 
-/// The checkpoint in which the decoder met a fault at `at`, which may be just past its end.
+/// The checkpoint in which the decoder met a fault at `at`, which may be just past its end. Where two overlap,
+/// it is the one on the chain.
 pub(crate) fn checkpoint_at(chunk: &Chunk, at: FileOffset) -> Option<&Checkpoint> {
     let holds = |record: Record| chunk.file_offset(record.start) < at && at <= chunk.file_offset(record.end);
-    chunk.pools().checkpoints().iter().find(|checkpoint| holds(checkpoint.record))
+    chunk.pools().checkpoints().iter().rfind(|checkpoint| holds(checkpoint.record))
 }
 
 fn types_held_inline(metadata: &Metadata) -> Vec<bool> {

@@ -80,8 +80,18 @@ pub(crate) fn check_problems(chunk: &Chunk, findings: &mut Findings) {
         {
             breach.impact = breach.impact.survived_by(Readers::ALL);
         }
+        if [&metadata::OFFSET, &metadata::MALFORMED].contains(&breach.rule) && points_into_metadata_size(chunk) {
+            breach.impact = breach.impact.only(Readers::JMC);
+        }
         findings.add_error(breach, problem);
     }
+}
+
+/// The JDK does not use the size of the metadata record, so it gets by with only the size's last bytes.
+fn points_into_metadata_size(chunk: &Chunk) -> bool {
+    let start = chunk.metadata_record().start.get();
+    let more_bytes = chunk.bytes()[start..].iter().take_while(|byte| **byte >= 0x80).count();
+    (start as i64 + 1..=(start + more_bytes) as i64).contains(&chunk.header().metadata_offset)
 }
 
 /// Adds the finding for something that the decoder could not read.

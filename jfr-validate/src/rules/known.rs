@@ -1,13 +1,13 @@
 //! What readers expect of threads, stacks, methods and classes.
 
 use jfr_core::model::{BaseType, JavaType, Known, Metadata, Primitive, Role, Type, parameter_types};
-use jfr_core::read::{Class, Frame, Method};
+use jfr_core::read::{Class, Frame, Method, StackTrace};
 use jfr_core::{Chunk, Object, Text, Value};
 
 use super::metadata::Declared;
-use super::usage::Suspect;
-use crate::Rule;
+use super::usage::{Suspect, closure, has_java_class};
 use crate::findings::excerpt;
+use crate::{Effect, Readers, Rule};
 
 rules! {
     ARRAY = "array-unprintable", Error, [FailsOnUse: JDK],
@@ -46,7 +46,10 @@ rules! {
         "Give the loader a name, or make the reference to it null.";
     FIELD_TYPE = "known-field-type", Error, [FailsOnUse: JMC, Misreads: JDK],
         "A well-known field has another type than readers cast it to.",
-        "Declare lineNumber and bytecodeIndex as int, and javaThreadId as long.";
+        "Declare lineNumber and bytecodeIndex as int, javaThreadId as long, and each reference with its usual type.";
+    NOT_A_STRUCT = "known-type-simple", Error, [Rejects: JDK],
+        "The type of threads, thread groups, stacks, frames, methods, classes or loaders is a simple type.",
+        "Leave `simpleType` out, and declare the usual fields.";
     SYMBOL = "symbol-not-simple", Error, [FailsOnUse: ALL],
         "Symbol is not a simple type.",
         "Declare jdk.types.Symbol with simpleType=\"true\" and one String field.";
@@ -65,6 +68,19 @@ pub(super) fn check_declarations(metadata: &Metadata, declared: &mut Declared) {
             ty.field_in(role).map(|field| field.is_pooled() && metadata[field.ty()].known() == Some(known))
         };
         let usual = match ty.known() {
+            Some(_) if ty.is_simple() && has_java_class(ty) && !ty.fields()[0].is_array() => {
+                declared.on_use(&NOT_A_STRUCT, ty, "the type stands for its one field".into());
+                true
+            }
+            // The JDK cuts a loop of constants with a null, and a method cannot do without its class.
+            Some(Known::Class) => {
+                let reached = closure(metadata, [ty].into_iter(), |_| true);
+                if metadata.types().iter().any(|ty| ty.known() == Some(Known::Method) && reached[ty.index().get()]) {
+                    let breach = FIELD_TYPE.with(FIELD_TYPE.impact.with(Effect::FailsOnUse, Readers::JDK));
+                    declared.on_use(breach, ty, "a class's references lead to methods, and so back to classes".into());
+                }
+                true
+            }
             Some(Known::Thread) => {
                 expect_primitive(Role::JavaThreadId, Primitive::Long);
                 true
@@ -94,9 +110,9 @@ pub(super) fn check_declarations(metadata: &Metadata, declared: &mut Declared) {
 fn check_frame_layout(ty: &Type, declared: &mut Declared) {
     let roles = ty.fields().iter().map(|field| field.role());
     if ty.name() == "jdk.types.StackFrame" && !roles.take(FRAME_FIELDS.len()).eq(FRAME_FIELDS.map(Some)) {
-        let too_few = crate::Readers::JMC.when(ty.fields().len() < FRAME_FIELDS.len());
+        let too_few = Readers::JMC.when(ty.fields().len() < FRAME_FIELDS.len());
         let names: Vec<&str> = ty.fields().iter().take(8).map(|field| field.name()).collect();
-        let breach = FRAME_LAYOUT.with(FRAME_LAYOUT.impact.with(crate::Effect::Rejects, too_few));
+        let breach = FRAME_LAYOUT.with(FRAME_LAYOUT.impact.with(Effect::Rejects, too_few));
         declared.on_use(breach, ty, format!("the fields are {}", excerpt(&names.join(", "))));
     }
 }
@@ -112,6 +128,12 @@ pub(crate) fn suspects(chunk: &Chunk) -> Vec<Suspect> {
         }
     }
     suspects
+}
+
+/// A constant and, if it is a stack, its frames.
+pub(super) fn objects_in(value: Value<'_>) -> impl Iterator<Item = Object<'_>> {
+    let frames = StackTrace::of(value).into_iter().flat_map(|stack| stack.frames()).map(|frame| *frame);
+    value.as_object().into_iter().chain(frames)
 }
 
 /// Tells `found` each rule that the object breaks in itself, and how to describe that.

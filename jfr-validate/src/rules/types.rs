@@ -1,9 +1,12 @@
 //! Declarations of types and fields.
 
+use std::cell::LazyCell;
+
 use foldhash::HashSet;
 use jfr_core::model::{Encoding, Field, Known, Metadata, Type, TypeKind};
 
 use super::metadata::Declared;
+use super::order::Turns;
 use super::usage;
 use crate::Effect::Rejects;
 use crate::findings::excerpt;
@@ -28,8 +31,8 @@ rules! {
     SIMPLE_FIELDS = "simple-type-fields", Error, [Rejects: JDK],
         "A simple type does not have exactly one field.",
         "Leave `simpleType` out, or declare one field.";
-    SIMPLE_INLINE = "simple-type-inline", Error, [Rejects: JDK_17_UP],
-        "A simple type is held inline. Whether the JDK copes depends on the hash order of the type ids.",
+    SIMPLE_INLINE = "simple-type-inline", Error, [Rejects: JDK],
+        "A simple type is held inline. Whether a JDK copes depends on the hash order of the type ids.",
         "Refer to it with constantPool=\"true\", or declare the field with the type that it wraps.";
     SETTING = "setting-on-non-event", Error, [Rejects: JDK],
         "A type that is not an event type has a setting.",
@@ -56,6 +59,7 @@ pub(super) fn check(metadata: &Metadata, declared: &mut Declared) {
     let keywords: HashSet<&str> = KEYWORDS.split(' ').collect();
     let mut names = HashSet::default();
     let mut has_fieldless = false;
+    let turns = LazyCell::new(|| Turns::of(metadata));
 
     for ty in metadata.types().iter().filter(|ty| ty.kind() != TypeKind::Undeclared) {
         check_name(ty, &keywords, declared);
@@ -72,6 +76,14 @@ pub(super) fn check(metadata: &Metadata, declared: &mut Declared) {
         for field in ty.fields() {
             if !names.insert(field.name()) {
                 declared.on_use(&FIELD_NAME, field, "an earlier field has the same name".into());
+            }
+            let held = &metadata[field.ty()];
+            if field.encoding() == Encoding::Inline && held.is_simple() {
+                let breach = match turns.too_late(held, ty) {
+                    Readers::NONE => SIMPLE_INLINE.dormant(),
+                    readers => SIMPLE_INLINE.with(SIMPLE_INLINE.impact.only(readers)),
+                };
+                declared.always(breach, field, format!("the simple type {} is held inline", excerpt(held.name())));
             }
             has_fieldless |= check_field(metadata, field, in_events[ty.index().get()], declared);
         }
@@ -103,22 +115,11 @@ fn check_field(metadata: &Metadata, field: &Field, in_events: bool, declared: &m
     if field.encoding() != Encoding::Inline {
         return false;
     }
-    if held.is_simple() {
-        let breach = if prepared_first(held, owner) { SIMPLE_INLINE.dormant() } else { (&SIMPLE_INLINE).into() };
-        declared.always(breach, field, format!("the simple type {} is held inline", excerpt(held.name())));
-    }
     if held.fields().is_empty() && held.kind() != TypeKind::Undeclared {
         let breach = FIELDLESS.with(FIELDLESS.impact.with(Rejects, Readers::JMC.when(in_events)));
         declared.always(breach, field, format!("its type {} has no fields", excerpt(held.name())));
     }
     held.fields().is_empty()
-}
-
-/// JDK 17 and later prepare types in the order of a multiplicative hash of their ids, and fail on a simple type that
-/// is held inline before its own turn.
-fn prepared_first(ty: &Type, other: &Type) -> bool {
-    const GOLDEN_RATIO: u64 = 0x9e37_79b9_7f4a_7c15;
-    ty.id().0.wrapping_mul(GOLDEN_RATIO) < other.id().0.wrapping_mul(GOLDEN_RATIO)
 }
 
 /// Up to JDK 17, every type's name is checked, but loosely; from 21 on, only an event type's, but part by part.

@@ -67,22 +67,20 @@ pub(crate) fn check(chunk: &Chunk, declared: &Declared, suspects: &[Suspect], fi
     }
     let referenced = Referenced::by_events(chunk);
     for (ty, constant) in suspects {
-        let value = chunk.value_of(*ty, constant);
-        let frames = StackTrace::of(value).into_iter().flat_map(|stack| stack.frames()).map(|frame| *frame);
         walk.reach = if referenced.contains(&constant.start) { Reach::Referenced } else { Reach::Unused };
-        value.as_object().into_iter().chain(frames).for_each(|object| walk.inspect(object, |_| true));
+        known::objects_in(chunk.value_of(*ty, constant)).for_each(|object| walk.inspect(object, |_| true));
     }
 }
 
 /// Marks the constants that events lead to.
-struct Referenced<'a> {
+pub(super) struct Referenced<'a> {
     chunk: &'a Chunk,
     marked: HashSet<ChunkOffset>,
     pending: Vec<(TypeIndex, &'a Constant)>,
 }
 
 impl<'a> Referenced<'a> {
-    fn by_events(chunk: &'a Chunk) -> HashSet<ChunkOffset> {
+    pub fn by_events(chunk: &'a Chunk) -> HashSet<ChunkOffset> {
         let mut marker = Self { chunk, marked: HashSet::default(), pending: Vec::new() };
         for record in chunk.records() {
             // A damaged event has been reported already.
