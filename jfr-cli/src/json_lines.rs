@@ -120,9 +120,8 @@ impl<'s> Importer<'s> {
 }
 
 fn unknown_type(schema: &Schema, name: &str) -> anyhow::Error {
-    let names = schema.types.iter().filter(|ty| ty.kind == Kind::Event).map(|ty| ty.name.clone()).collect();
-    let suggestion = crate::filter::closest(name, &names).map(|name| format!("; did you mean {name}?"));
-    anyhow!("the schema has no event type {name:?}{}", suggestion.unwrap_or_default())
+    let names = schema.types.iter().filter(|ty| ty.kind == Kind::Event).map(|ty| ty.name.as_str());
+    anyhow!("the schema has no event type {name:?}{}", crate::filter::suggestion(name, names))
 }
 
 /// JSON that is parsed a level at a time as it is serialized. A tree of `serde_json::Value` could hold neither the

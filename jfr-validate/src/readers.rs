@@ -32,6 +32,8 @@ pub struct Readers(u8);
 #[allow(missing_docs, reason = "named after their members")]
 impl Readers {
     pub const NONE: Self = Self(0);
+    pub const JDK_8: Self = Self(0b00_0001);
+    pub const JDK_11: Self = Self(0b00_0010);
     pub const JDK_8_11: Self = Self(0b00_0011);
     pub const JDK_8_TO_17: Self = Self(0b00_0111);
     pub const JDK_17_UP: Self = Self(0b01_1100);
@@ -69,6 +71,12 @@ impl Readers {
 impl From<Reader> for Readers {
     fn from(reader: Reader) -> Self {
         Self(1 << reader as u8)
+    }
+}
+
+impl FromIterator<Reader> for Readers {
+    fn from_iter<I: IntoIterator<Item = Reader>>(readers: I) -> Self {
+        readers.into_iter().map(Self::from).fold(Self::NONE, BitOr::bitor)
     }
 }
 
@@ -110,6 +118,11 @@ pub enum Effect {
 impl Effect {
     /// Every effect, the worst first.
     pub const ALL: [Self; 4] = [Self::Hangs, Self::Rejects, Self::FailsOnUse, Self::Misreads];
+
+    /// Such as `fails-on-use`.
+    pub fn name(self) -> &'static str {
+        ["misreads", "fails-on-use", "rejects", "hangs"][self as usize]
+    }
 }
 
 impl fmt::Display for Effect {
@@ -144,6 +157,17 @@ impl Impact {
     /// The readers that suffer `effect`.
     pub fn readers(self, effect: Effect) -> Readers {
         self.0[effect as usize]
+    }
+
+    /// The readers that do not get through.
+    pub fn failing(self) -> Readers {
+        self.readers(Effect::FailsOnUse) | self.readers(Effect::Rejects) | self.readers(Effect::Hangs)
+    }
+
+    /// Those of `readers` that would fail only misread.
+    #[must_use]
+    pub(crate) fn survived_by(self, readers: Readers) -> Self {
+        self.with(Effect::Misreads, self.only(readers).failing())
     }
 
     /// What happens to `reader`.

@@ -1,5 +1,7 @@
 //! The subcommands. Each resolves its flags and calls library code.
 
+mod dump;
+mod explain;
 mod metadata;
 mod print;
 mod repair;
@@ -19,6 +21,8 @@ Examples:
 #[derive(clap::Subcommand)]
 pub enum Command {
     Validate(validate::Args),
+    Explain(explain::Args),
+    Dump(dump::Args),
     Print(print::Args),
     Summary(summary::Args),
     Metadata(metadata::Args),
@@ -31,6 +35,8 @@ impl Command {
     pub fn run(self) -> anyhow::Result<Status> {
         match self {
             Self::Validate(args) => args.run(),
+            Self::Explain(args) => args.run(),
+            Self::Dump(args) => args.run(),
             Self::Print(args) => args.run(),
             Self::Summary(args) => args.run(),
             Self::Metadata(args) => args.run(),
@@ -43,7 +49,9 @@ impl Command {
     /// The commands that replace the JDK's keep its exit codes, in which 2 means only a wrong command line.
     pub fn status_on_error(&self) -> Status {
         match self {
-            Self::Validate(_) | Self::Repair(_) | Self::Snapshot(_) => Status::Trouble,
+            Self::Validate(_) | Self::Explain(_) | Self::Dump(_) | Self::Repair(_) | Self::Snapshot(_) => {
+                Status::Trouble
+            }
             Self::Print(_) | Self::Summary(_) | Self::Metadata(_) | Self::Write(_) => Status::Failure,
         }
     }

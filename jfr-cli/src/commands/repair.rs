@@ -8,7 +8,7 @@ use jfr_core::rewrite::Outcome;
 use jfr_validate::repair::Repair;
 
 use crate::files::Staged;
-use crate::input::Input;
+use crate::input::{Input, recordings_in};
 use crate::output::{self, CANNOT_WRITE, Stdout};
 use crate::progress::Progress;
 use crate::{Status, is_closed_pipe};
@@ -73,12 +73,7 @@ impl Args {
     /// The chunks in a repository are named by their start.
     fn inputs(&self) -> anyhow::Result<Vec<Input>> {
         match &self.input {
-            Input::File(folder) if folder.is_dir() => {
-                let mut paths: Vec<_> =
-                    std::fs::read_dir(folder)?.map(|e| e.map(|e| e.path())).collect::<Result<_, _>>()?;
-                paths.sort();
-                Ok(paths.into_iter().map(Input::File).collect())
-            }
+            Input::File(folder) if folder.is_dir() => Ok(recordings_in(folder).collect::<Result<_, _>>()?),
             single => Ok(vec![single.clone()]),
         }
     }

@@ -1,5 +1,8 @@
 //! The real binary, run as users run it.
 
+mod drift;
+mod dump;
+mod explain;
 mod jdks;
 mod print;
 mod process;

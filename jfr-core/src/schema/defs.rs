@@ -226,6 +226,11 @@ impl FieldDef {
         self
     }
 
+    /// What its values are, as the XML attributes that say so: `type="ulong" contentType="bytes"`.
+    pub fn shape(&self) -> String {
+        super::xml::shape(self)
+    }
+
     /// What its numbers measure.
     pub fn measures(&self) -> Option<Unit> {
         Unit::from_values(|name| self.annotation(name).map(|annotation| annotation.get("value")))

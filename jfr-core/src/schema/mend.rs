@@ -192,11 +192,9 @@ fn mend_members(ty: &mut TypeDef, lookup: check::Lookup<'_, '_>) {
 
 fn mend_annotations(ty: &mut TypeDef, lookup: check::Lookup<'_, '_>) {
     let mend = |annotation: &mut AnnotationDef| {
-        let declared = |key: &str| {
-            lookup(&annotation.type_name)
-                .is_some_and(|ty| ty.field_named(key.split('-').next().unwrap_or(key)).is_some())
-        };
-        annotation.values = annotation.values.iter().filter(|(key, _)| declared(key)).cloned().collect();
+        let ty = lookup(&annotation.type_name);
+        let declared = |key: &str| ty.is_some_and(|ty| ty.field_named(key.split('-').next().unwrap_or(key)).is_some());
+        annotation.values.retain(|(key, _)| declared(key));
         check::check_annotation(annotation, lookup).is_ok()
     };
     ty.annotations.retain_mut(mend);

@@ -11,18 +11,21 @@ macro_rules! rules {
             fix: $fix,
         };)*
 
-        pub(super) static RULES: &[&crate::Rule] = &[$(&$id),*];
+        pub(crate) static RULES: &[&crate::Rule] = &[$(&$id),*];
     };
 }
 
 pub(crate) mod annotations;
+mod assertions;
 pub(crate) mod chunks;
 pub(crate) mod compare;
 pub(crate) mod constants;
 pub(crate) mod events;
 pub(crate) mod file;
+mod inherited;
 pub(crate) mod known;
 pub(crate) mod metadata;
+mod order;
 pub(crate) mod types;
 pub(crate) mod usage;
 pub(crate) mod values;
@@ -30,7 +33,7 @@ pub(crate) mod values;
 use crate::Rule;
 
 /// Each family's title and rules.
-pub fn families() -> [(&'static str, &'static [&'static Rule]); 9] {
+pub fn families() -> [(&'static str, &'static [&'static Rule]); 10] {
     [
         ("File and header", file::RULES),
         ("Several chunks", chunks::RULES),
@@ -41,7 +44,18 @@ pub fn families() -> [(&'static str, &'static [&'static Rule]); 9] {
         ("Values", values::RULES),
         ("Checkpoints and constants", constants::RULES),
         ("Well-known types", known::RULES),
+        ("Assertions", assertions::RULES),
     ]
+}
+
+/// The rule for a [`Check`](crate::Check) of how many events there are.
+pub static REQUIREMENT_UNMET: &Rule = &assertions::UNMET;
+
+pub(crate) static SCHEMA_DRIFT: &Rule = &assertions::DRIFT;
+
+/// The rule of that name.
+pub fn named(name: &str) -> Option<&'static Rule> {
+    all().find(|rule| rule.name == name)
 }
 
 /// Every rule.

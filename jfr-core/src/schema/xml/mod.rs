@@ -4,7 +4,7 @@ mod parse;
 mod print;
 
 pub(super) use parse::parse;
-pub(super) use print::print;
+pub(super) use print::{print, shape};
 
 use super::Kind;
 use crate::model::{Annotation, DataUnit, TimespanUnit, TimestampUnit, Unit};

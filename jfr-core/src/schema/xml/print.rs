@@ -35,6 +35,12 @@ fn levels(category: &AnnotationDef) -> String {
     category.values.iter().map(|(_, level)| level.as_str()).collect::<Vec<_>>().join(", ")
 }
 
+pub(in crate::schema) fn shape(field: &FieldDef) -> String {
+    let attributes = field_element(field).attributes.into_iter();
+    let shaping = attributes.filter(|(key, _)| ["type", "array", "contentType"].contains(key));
+    shaping.map(|(key, value)| format!("{key}=\"{value}\"")).collect::<Vec<_>>().join(" ")
+}
+
 fn field_element(field: &FieldDef) -> Element {
     let mut annotations = field.annotations.clone();
     let mut take = |wanted: &[AnnotationDef]| {

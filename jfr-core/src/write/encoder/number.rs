@@ -11,8 +11,7 @@ impl Encoder<'_> {
     pub(super) fn number(&mut self, field: &FieldInfo, primitive: Primitive, value: Scalar<'_>) -> Result<()> {
         let out = &mut self.scratch.bytes;
         let written = match (primitive, value) {
-            (Primitive::Boolean, Scalar::Boolean(value)) => Some(out.push(value.into())),
-            (Primitive::Boolean, _) => None,
+            (Primitive::Boolean, _) => truth(value).map(|truth| out.push(truth.into())),
             (Primitive::Char, _) => unit(value).map(|unit| out.varint(unit.into())),
             (Primitive::Float, _) => {
                 let fits = |real: &f64| (*real as f32).is_finite() || !real.is_finite();
@@ -87,6 +86,10 @@ impl Encoder<'_> {
             _ => None,
         })
     }
+}
+
+fn truth(value: Scalar<'_>) -> Option<bool> {
+    if let Scalar::Boolean(truth) = value { Some(truth) } else { None }
 }
 
 fn unit(value: Scalar<'_>) -> Option<u16> {
