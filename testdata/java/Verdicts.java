@@ -1,3 +1,4 @@
+import java.io.File;
 import java.io.OutputStream;
 import java.io.PrintStream;
 import java.lang.management.ManagementFactory;
@@ -13,8 +14,8 @@ import java.util.Deque;
  * "rejects" and why. A reader that hangs cannot be stopped, so the line for such a file is the last.
  */
 public class Verdicts {
-    /** Processor time, so that a busy machine does not look like a hang. */
-    static final long MOST_CPU_NANOS = 4_000_000_000L;
+    /** A hang is told by processor time, so that a busy machine does not look like one. */
+    static final long CPU_NANOS = 1_500_000_000L, CPU_NANOS_PER_BYTE = 25_000;
     /** For a reader that hangs asleep. */
     static final int MOST_SECONDS = 30;
 
@@ -30,7 +31,7 @@ public class Verdicts {
             Thread reader = new Thread(() -> verdict = print(file));
             reader.setDaemon(true);
             reader.start();
-            if (!ends(reader)) {
+            if (!ends(reader, CPU_NANOS + CPU_NANOS_PER_BYTE * new File(file).length())) {
                 out.println("rejects hangs");
                 return;
             }
@@ -38,11 +39,11 @@ public class Verdicts {
         }
     }
 
-    static boolean ends(Thread reader) throws InterruptedException {
+    static boolean ends(Thread reader, long mostCpuNanos) throws InterruptedException {
         for (int second = 0; second < MOST_SECONDS; second++) {
             reader.join(1000);
             if (!reader.isAlive()) return true;
-            if (ManagementFactory.getThreadMXBean().getThreadCpuTime(reader.getId()) > MOST_CPU_NANOS) break;
+            if (ManagementFactory.getThreadMXBean().getThreadCpuTime(reader.getId()) > mostCpuNanos) break;
         }
         return false;
     }

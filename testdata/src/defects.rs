@@ -110,6 +110,15 @@ fn chunks() -> Family {
                 sample_in(c, 1);
             }),
         ),
+        // As where the files of HotSpot 11 and async-profiler are joined.
+        (
+            "error[type-id-reassigned]",
+            second(|c| {
+                renumbered(c, "Class", "String");
+                c.constant("Method", 3, fields![1, 2, 5, 1, false]);
+                sample_in(c, 3);
+            }),
+        ),
         ("warning[constant-id-reused]", second(|c| c.constant("Symbol", 2, "remove"))),
         // The old value of an id can break a sound constant, and can mend a broken one.
         (
@@ -222,6 +231,8 @@ fn declarations() -> Family {
         ("error[field-pooled-number]", probe("int* level", fields![0])),
         ("error[annotation-value]", probe("long wait @Timespan", fields![5])),
         ("error[unit-invalid]", probe("long wait @Timespan=MINUTES", fields![5])),
+        ("error[unit-invalid]", probe("long wait @Timespan=MINUTES", fields![i64::MAX])),
+        ("error[unit-invalid]", probe("long wait @Timespan=MINUTES", fields![0])),
         ("error[unit-invalid]", probe("double at @Timestamp=TICKS", fields![0.5])),
         ("error[time-field-dotted]", probe("long io.wait @Timespan=TICKS", fields![5])),
         ("error[unit-on-non-number]", probe("String share @Percentage", fields!["half"])),

@@ -4,7 +4,7 @@ use std::fmt::Display;
 use std::ops::Range;
 
 use super::chunk::integers;
-use super::cursor::{Cursor, Fault, FaultKind};
+use super::cursor::{Cursor, Fault, FaultKind, Integers};
 use super::walk::{StoredString, Unobserved, Walker};
 use super::{Object, Record, Records, Text, Value};
 use crate::model::{
@@ -53,7 +53,7 @@ impl Anatomy<'_> {
             return Vec::new();
         };
         let (at, window) = (at as usize, (at as usize).saturating_sub(before)..(at as usize).saturating_add(after) + 1);
-        let integers = self.place.map_or(super::cursor::Integers::Varint, |place| integers(&place.header, self.bytes));
+        let integers = self.place.map_or(Integers::Varint, |place| integers(&place.header, self.bytes));
         let cursor = Cursor::new(self.bytes, 0, integers);
         let mut labeller = Labeller { anatomy: *self, cursor, start: 0, window, pieces: Vec::new() };
         let outcome = match self.place {
@@ -214,7 +214,7 @@ impl<'a> Labeller<'a> {
             strings.push(string);
         }
         let word = |index: u64| match strings.get(index as u32 as usize) {
-            Some(StoredString::Text(text)) => brief(&text.to_str()),
+            Some(StoredString::Text(text)) => brief_text(*text),
             Some(_) => String::new(),
             None => format!("(no string {index})"),
         };
@@ -331,7 +331,13 @@ fn describe_string(string: StoredString<'_>) -> String {
 }
 
 fn quoted(text: Text<'_>) -> String {
-    format!("{:?}", brief(&text.to_str()))
+    format!("{:?}", brief_text(text))
+}
+
+/// Many references may lead to one long text, which must not be decoded for each.
+fn brief_text(text: Text<'_>) -> String {
+    const MOST_BYTES: usize = 4096;
+    if text.stored_len() > MOST_BYTES { format!("({} bytes)", text.stored_len()) } else { brief(&text.to_str()) }
 }
 
 fn brief(text: &str) -> String {

@@ -46,8 +46,10 @@ impl Stretch {
     }
 
     /// The chunk as read with `metadata` in place of its own, if its own has the id `id`. That is what JDK 17 and
-    /// later do when a metadata id repeats.
+    /// later do when a metadata id repeats. A chunk that is too short to declare so many types gives none, so that the
+    /// work follows its size.
     pub fn decode_with(&self, id: u64, metadata: &Arc<Metadata>) -> Option<Chunk> {
-        Chunk::decode_with(self.place?, self.bytes.clone(), id, metadata)
+        let place = self.place.filter(|_| self.bytes.len() >= metadata.types().len() + metadata.field_count())?;
+        Chunk::decode_with(place, self.bytes.clone(), id, metadata)
     }
 }

@@ -152,6 +152,10 @@ impl History {
             let ty = &metadata[field.ty()];
             self.pool_types.entry(ty.id()).or_insert_with(|| (ty.name().into(), usage::has_java_class(ty)));
         }
+        // Strings get a pool afresh, whether or not a field refers to it.
+        if let Some(strings) = metadata.string_type().map(|ty| &metadata[ty]) {
+            self.pool_types.insert(strings.id(), (strings.name().into(), false));
+        }
         for ty in metadata.event_types() {
             let names = || ty.fields().iter().map(|field| field.name().into()).collect();
             self.event_fields.entry(ty.name().into()).or_insert_with(names);

@@ -192,15 +192,15 @@ impl<'a> Walk<'a, '_> {
 
     fn print_field(&mut self, owner: Object<'a>, field: &'a Field, value: Value<'a>) {
         if let Some((rule, message)) = self.declared.trap(field) {
-            // The JDK does not look at the unit of a time that is missing, endless or no time at all.
+            // No JDK looks at the unit of a missing time, and from 21 on, at that of an endless or empty span.
             let is_span = field.annotation(Annotation::TIMESPAN).is_some();
-            let harmless = match value.as_i64() {
-                Some(i64::MIN) => true,
-                Some(0 | i64::MAX) => is_span,
-                _ => false,
+            let harmed = match value.as_i64().filter(|_| *rule == &annotations::UNIT) {
+                Some(i64::MIN) => Readers::NONE,
+                Some(0 | i64::MAX) if is_span => Readers::JDK_8_TO_17,
+                _ => Readers::ALL,
             };
-            if !(harmless && *rule == &annotations::UNIT) {
-                self.report((*rule).into(), field.into(), owner, &|| message.clone());
+            if harmed != Readers::NONE {
+                self.report(rule.with(rule.impact.only(harmed)), field.into(), owner, &|| message.clone());
             }
         }
         match value {
