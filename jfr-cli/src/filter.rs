@@ -4,6 +4,7 @@ use std::collections::BTreeSet;
 use std::convert::Infallible;
 use std::str::FromStr;
 
+use jfr_core::model::names::{matches, names_type, simple_name};
 use jfr_core::model::{Metadata, Type};
 
 /// Comma-separated patterns, in which `*` stands for any text and `?` for one character.
@@ -86,15 +87,6 @@ impl SeenTypes {
     }
 }
 
-fn simple_name(name: &str) -> &str {
-    name.rsplit('.').next().unwrap_or(name)
-}
-
-/// Whether the pattern matches the full name or its last part.
-pub fn names_type(pattern: &str, name: &str) -> bool {
-    matches(pattern, name) || matches(pattern, simple_name(name))
-}
-
 fn names_category(pattern: &str, level: &str) -> bool {
     let initials = level.split_whitespace().filter_map(|word| word.chars().next()).filter(|c| c.is_uppercase());
     matches(pattern, level) || (level.contains(' ') && initials.eq(pattern.chars()))
@@ -115,50 +107,9 @@ pub fn suggestion<'a>(pattern: &str, names: impl IntoIterator<Item = &'a str>) -
     closest.map(|(_, name)| format!("; did you mean '{name}'?")).unwrap_or_default()
 }
 
-/// On a mismatch only the latest `*` takes one more character, which keeps the search out of exponential time.
-fn matches(pattern: &str, text: &str) -> bool {
-    let (mut pattern, mut text) = (pattern.chars(), text.chars());
-    let mut retry = None;
-    loop {
-        let wanted = pattern.next();
-        if wanted == Some('*') {
-            retry = Some((pattern.clone(), text.clone()));
-            continue;
-        }
-        match (wanted, text.next()) {
-            (None, None) => return true,
-            (Some(wanted), Some(found)) if wanted == '?' || wanted == found => {}
-            _ => {
-                let Some((after_star, taken)) = &mut retry else { return false };
-                if taken.next().is_none() {
-                    return false;
-                }
-                (pattern, text) = (after_star.clone(), taken.clone());
-            }
-        }
-    }
-}
-
 #[cfg(test)]
 mod tests {
     use super::*;
-
-    #[test]
-    fn wildcards() {
-        for (pattern, text, expected) in [
-            ("datadog.*", "datadog.ExecutionSample", true),
-            ("*Sample", "ExecutionSample", true),
-            ("*a*e", "ExecutionSample", true),
-            ("G?", "GC", true),
-            ("G?", "G", false),
-            ("gc", "GC", false),
-            ("[G]C", "GC", false),
-            ("Sample", "ExecutionSample", false),
-            ("*a*a*a*a*a*a*a*a*a*a*a*a*b", &"a".repeat(200), false),
-        ] {
-            assert_eq!(matches(pattern, text), expected, "{pattern} on {text}");
-        }
-    }
 
     #[test]
     fn initials_name_a_category_with_spaces() {

@@ -25,7 +25,7 @@ use commands::Command;
 /// Printing follows references recursively, up to `limits::REFERENCE_DEPTH`.
 const WORKER_STACK_BYTES: usize = 8 << 20;
 
-/// Validates and prints Java Flight Recorder files.
+/// Validates, prints, repairs and writes Java Flight Recorder files.
 ///
 /// Each FILE may be compressed with gzip, zip, lz4 or zstd; `-` is standard input.
 #[derive(Parser)]

@@ -3,6 +3,8 @@
 use std::fmt::Display;
 use std::io::{self, IsTerminal, Write};
 
+use jfr_validate::render::printable;
+
 /// Context for a failed write.
 pub const CANNOT_WRITE: &str = "cannot write the output";
 
@@ -33,7 +35,7 @@ impl Write for Stdout {
         if !self.is_terminal {
             return self.sink.write(bytes);
         }
-        let shown = escape(&String::from_utf8_lossy(bytes), |c| c.is_control() && c != '\n' && c != '\t');
+        let shown = escape(&String::from_utf8_lossy(bytes));
         self.sink.write_all(shown.as_bytes()).map(|()| bytes.len())
     }
 
@@ -45,18 +47,13 @@ impl Write for Stdout {
 /// One line on standard error, which is often a log that is shown on a terminal later.
 pub fn complain(message: impl Display) {
     // There is nowhere left to report a failure of standard error.
-    let _ = writeln!(io::stderr(), "jfrtool: {}", one_line(&message.to_string()));
+    let _ = writeln!(io::stderr(), "jfrtool: {}", printable(&message.to_string()));
 }
 
-/// With every control character escaped.
-pub fn one_line(text: &str) -> String {
-    escape(text, char::is_control)
-}
-
-fn escape(text: &str, is_unsafe: impl Fn(char) -> bool) -> String {
+fn escape(text: &str) -> String {
     let mut shown = String::with_capacity(text.len());
     for c in text.chars() {
-        if is_unsafe(c) {
+        if c.is_control() && c != '\n' && c != '\t' {
             shown.push_str(&format!("\\u{:04x}", u32::from(c)));
         } else {
             shown.push(c);

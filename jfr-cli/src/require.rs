@@ -5,9 +5,10 @@ use std::collections::BTreeMap;
 use std::str::FromStr;
 
 use jfr_core::Chunk;
+use jfr_core::model::names::names_type;
 use jfr_validate::{Check, Finding, rules};
 
-use crate::filter::{names_type, suggestion};
+use crate::filter::suggestion;
 
 /// Each with the outcomes of a comparison that satisfy it. A sign comes before any that it starts with.
 const SIGNS: [(&str, &[Ordering]); 7] = [

@@ -16,7 +16,9 @@ pub const EXAMPLES: &str = "\
 Examples:
   jfrtool validate recording.jfr
   jfrtool print --events 'datadog.*' recording.jfr
-  jfrtool summary recording.jfr.gz";
+  jfrtool summary recording.jfr.gz
+  jfrtool repair broken.jfr --output fixed.jfr
+  jfrtool snapshot run.jfr --check run.golden";
 
 #[derive(clap::Subcommand)]
 pub enum Command {

@@ -5,6 +5,7 @@ use std::path::{Path, PathBuf};
 
 use anyhow::{Context, bail};
 use jfr_core::rewrite::Outcome;
+use jfr_validate::render::printable;
 use jfr_validate::repair::Repair;
 
 use crate::files::Staged;
@@ -83,7 +84,7 @@ impl Args {
             lines.iter().for_each(output::complain);
             return Ok(());
         }
-        let text: String = lines.iter().map(|line| output::one_line(line) + "\n").collect();
+        let text: String = lines.iter().map(|line| printable(line) + "\n").collect();
         Stdout::open()?
             .write_all(text.as_bytes())
             .or_else(|error| if is_closed_pipe(&error) { Ok(()) } else { Err(error) })

@@ -4,11 +4,12 @@ use std::collections::BTreeSet;
 use std::io::{self, Write};
 use std::str::FromStr;
 
+use jfr_core::model::names::names_type;
 use jfr_core::model::{ConstantId, FileOffset};
 use jfr_validate::render::{pieces, printable};
 
 use super::{Part, View, parse_number};
-use crate::filter::{names_type, suggestion};
+use crate::filter::suggestion;
 
 /// Such as `StackTrace:17`.
 #[derive(Debug, Clone)]

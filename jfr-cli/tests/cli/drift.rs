@@ -32,7 +32,7 @@ fn fields_and_types_that_differ_are_named() {
             .filter(|finding| finding["rule"] == "schema-drift")
             .map(|finding| ["subject", "message"].map(|key| finding[key].as_str().unwrap()).join(": "))
             .collect();
-        assert_eq!(verdict.status, i32::from(!lines.is_empty()));
+        assert!(lines.is_empty() || verdict.status == 1);
         lines
     };
     assert_eq!(drift(&recording(0, "long b, long a")), [""; 0]);

@@ -147,10 +147,27 @@ fn check_field(owner: &TypeDef, field: &FieldDef, lookup: Lookup<'_, '_>) -> Ver
         }
     }
     require(owner.kind != Kind::Simple || !(field.pooled || field.array), || "it must be a plain value".into())?;
+    require(!loops_back(owner, field, lookup), || "the JDK fails if a class leads to methods".into())?;
     match expected(owner, field, held) {
         Some((false, wanted)) => Err(format!("readers need it to be {wanted}")),
         _ => Ok(()),
     }
+}
+
+/// Whether a class's field leads to methods. The JDK cuts such a loop with a null, and a method needs its class.
+pub(super) fn loops_back(owner: &TypeDef, field: &FieldDef, lookup: Lookup<'_, '_>) -> bool {
+    if owner.known() != Some(Known::Class) {
+        return false;
+    }
+    let (mut seen, mut unvisited) = (HashSet::from_iter([&owner.name]), vec![&field.type_name]);
+    while let Some(name) = unvisited.pop() {
+        let held = lookup(name).filter(|_| seen.insert(name));
+        if held.and_then(TypeDef::known) == Some(Known::Method) {
+            return true;
+        }
+        unvisited.extend(held.iter().flat_map(|held| &held.fields).map(|field| &field.type_name));
+    }
+    false
 }
 
 /// `None` where readers take both.

@@ -163,6 +163,7 @@ fn mend_layout(ty: &mut TypeDef) {
 }
 
 fn mend_members(ty: &mut TypeDef, lookup: check::Lookup<'_, '_>) {
+    ty.fields = ty.fields.iter().filter(|field| !check::loops_back(ty, field, lookup)).cloned().collect();
     for nth in 0..ty.fields.len() {
         let held = lookup(&ty.fields[nth].type_name);
         let field = &mut ty.fields[nth];

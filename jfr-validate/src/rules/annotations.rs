@@ -45,7 +45,7 @@ pub(super) fn check(metadata: &Metadata, declared: &mut Declared) {
 fn check_values(metadata: &Metadata, annotation: &Annotation, subject: Subject, declared: &mut Declared) {
     let complaint = |element: &Field| {
         let Some(primitive) = primitive_of(metadata, element) else { return Some("is of no primitive type".into()) };
-        let malformed = |value: &&str| !parses(primitive, value);
+        let malformed = |value: &&str| !primitive.accepts(value);
         let value = match element.is_array() {
             true if primitive == Primitive::String => None,
             true => annotation.array(element.name()).into_iter().find(malformed),
@@ -70,20 +70,6 @@ fn primitive_of(metadata: &Metadata, field: &Field) -> Option<Primitive> {
     let ty = &metadata[field.ty()];
     let ty = if ty.is_simple() { &metadata[ty.fields()[0].ty()] } else { ty };
     if let TypeKind::Primitive(primitive) = ty.kind() { Some(primitive) } else { None }
-}
-
-fn parses(primitive: Primitive, value: &str) -> bool {
-    match primitive {
-        Primitive::Byte => value.parse::<i8>().is_ok(),
-        Primitive::Short => value.parse::<i16>().is_ok(),
-        Primitive::Int => value.parse::<i32>().is_ok(),
-        Primitive::Long => value.parse::<i64>().is_ok(),
-        Primitive::Float | Primitive::Double => {
-            value.trim().trim_end_matches(['d', 'D', 'f', 'F']).parse::<f64>().is_ok()
-        }
-        Primitive::Char => value.encode_utf16().count() == 1,
-        Primitive::Boolean | Primitive::String => true,
-    }
 }
 
 fn check_unit(metadata: &Metadata, field: &Field, declared: &mut Declared) {

@@ -1,7 +1,7 @@
 //! Event types, and events as a whole.
 
 use jfr_core::Chunk;
-use jfr_core::model::{ConstantId, Encoding, Field, Metadata, Primitive, Role, Type, TypeId, Unit};
+use jfr_core::model::{ConstantId, Encoding, Field, Metadata, Primitive, Role, Type, TypeId, Unit, names};
 
 use super::metadata::Declared;
 use crate::Effect::{FailsOnUse, Rejects};
@@ -90,7 +90,7 @@ pub(crate) fn check(chunk: &Chunk, findings: &mut Findings) {
         }
     }
 
-    let is_setting = |ty: &Type| matches!(ty.name(), "jdk.ActiveSetting" | "com.oracle.jdk.ActiveSetting");
+    let is_setting = |ty: &Type| names::is_active_setting(ty.name());
     for event in chunk.events().of_types(is_setting).flatten() {
         let id = event.get("id").and_then(|id| id.as_u64()).map(TypeId);
         if let Some(id) = id.filter(|id| !chunk.metadata().type_by_id(*id).is_some_and(Type::is_event)) {

@@ -1,6 +1,6 @@
 //! What readers expect of threads, stacks, methods and classes.
 
-use jfr_core::model::{BaseType, JavaType, Known, Metadata, Primitive, Role, Type, parameter_types};
+use jfr_core::model::{Known, Metadata, Primitive, Role, Type, names, parameter_types};
 use jfr_core::read::{Class, Frame, Method, StackTrace};
 use jfr_core::{Chunk, Object, Text, Value};
 
@@ -163,12 +163,9 @@ pub(super) fn defects(object: Object<'_>, found: &mut impl FnMut(&'static Rule, 
         }
         let Some(name) = class.name() else { return found(&CLASS_NAME, &|| format!("class {id} has no name")) };
         let (text, package) = (name.to_str(), class.package_name());
-        if text.starts_with('[') {
-            let ty = JavaType::parse_all(&text).and_then(|mut types| types.next());
-            if ty.is_none_or(|ty| matches!(ty.base, BaseType::Unknown(_))) {
-                found(&ARRAY_NAME, &|| format!("class {id} is named {}", quoted(Some(name))));
-            }
-        } else if package.is_some_and(|package| !package.is_empty() && package.to_str().len() >= text.len()) {
+        if names::is_false_array(&text) {
+            found(&ARRAY_NAME, &|| format!("class {id} is named {}", quoted(Some(name))));
+        } else if package.is_some_and(|package| names::is_outside_package(&text, &package.to_str())) {
             found(&CLASS_PACKAGE, &|| format!("class {id}, {}, is in package {}", quoted(Some(name)), quoted(package)));
         }
     }

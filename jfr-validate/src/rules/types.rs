@@ -3,6 +3,7 @@
 use std::cell::LazyCell;
 
 use foldhash::HashSet;
+use jfr_core::model::names::{continues_identifier, is_identifier, is_keyword, starts_identifier};
 use jfr_core::model::{Encoding, Field, Known, Metadata, Type, TypeKind};
 
 use super::metadata::Declared;
@@ -48,21 +49,15 @@ rules! {
         "Write numbers inline.";
 }
 
-const KEYWORDS: &str = "_ abstract assert boolean break byte case catch char class const continue default do double \
-    else enum extends false final finally float for goto if implements import instanceof int interface long native \
-    new null package private protected public return short static strictfp super switch synchronized this throw \
-    throws transient true try void volatile while";
-
 pub(super) fn check(metadata: &Metadata, declared: &mut Declared) {
     // JMC prepares only the types that some event type leads to.
     let in_events = usage::closure(metadata, metadata.event_types(), |_| true);
-    let keywords: HashSet<&str> = KEYWORDS.split(' ').collect();
     let mut names = HashSet::default();
     let mut has_fieldless = false;
     let turns = LazyCell::new(|| Turns::of(metadata));
 
     for ty in metadata.types().iter().filter(|ty| ty.kind() != TypeKind::Undeclared) {
-        check_name(ty, &keywords, declared);
+        check_name(ty, declared);
         if ty.is_event() && !ty.id().is_event() {
             declared.always(&RESERVED_ID, ty, format!("the event type has id {}", ty.id()));
         }
@@ -123,29 +118,14 @@ fn check_field(metadata: &Metadata, field: &Field, in_events: bool, declared: &m
 }
 
 /// Up to JDK 17, every type's name is checked, but loosely; from 21 on, only an event type's, but part by part.
-fn check_name(ty: &Type, keywords: &HashSet<&str>, declared: &mut Declared) {
+fn check_name(ty: &Type, declared: &mut Declared) {
     let name = ty.name();
     let loosely = name.starts_with(starts_identifier) && name.chars().all(|c| c == '.' || continues_identifier(c));
-    let strictly =
-        name.split('.').all(|part| part.starts_with(starts_identifier) && part.chars().all(continues_identifier));
+    let strictly = name.split('.').all(is_identifier);
     let refusing = Readers::JDK_8_TO_17.when(!loosely) | Readers::JDK_21_UP.when(ty.is_event() && !strictly);
     if refusing != Readers::NONE {
         declared.always(NAME.with(Impact::NONE.with(Rejects, refusing)), ty, "the name is not a Java type name".into());
-    } else if let Some(keyword) = name.split('.').find(|part| ty.is_event() && keywords.contains(part)) {
+    } else if let Some(keyword) = name.split('.').find(|part| ty.is_event() && is_keyword(part)) {
         declared.always(&KEYWORD, ty, format!("`{keyword}` is a Java keyword"));
     }
-}
-
-fn starts_identifier(c: char) -> bool {
-    c.is_alphabetic() || matches!(c, '_' | '$' | '\u{a2}'..='\u{a5}' | '\u{20a0}'..='\u{20c0}')
-}
-
-/// Java lets identifiers hold, and ignores, the control characters that are not white space.
-fn continues_identifier(c: char) -> bool {
-    let ignored = matches!(c, '\0'..='\x08' | '\x0e'..='\x1b' | '\x7f'..='\u{9f}' | '\u{ad}');
-    starts_identifier(c)
-        || ignored
-        || c.is_ascii_digit()
-        || (c > '\u{ff}' && c.is_numeric())
-        || ('\u{300}'..='\u{36f}').contains(&c)
 }
