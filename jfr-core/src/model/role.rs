@@ -20,6 +20,11 @@ pub enum Known {
 }
 
 impl Known {
+    /// Whether the JDK gives its values a class of their own, such as `RecordedThread`.
+    pub fn has_java_class(self) -> bool {
+        !matches!(self, Self::FrameType | Self::Package | Self::Symbol | Self::OldObject)
+    }
+
     /// The type's full name in format 2.
     pub fn name(self) -> &'static str {
         match self {

@@ -95,6 +95,7 @@ fn check_type(ty: &TypeDef, lookup: Lookup<'_, '_>) -> Verdict {
         _ => {}
     }
     let needed: &[Role] = match ty.known() {
+        Some(known) if ty.kind == Kind::Simple && known.has_java_class() => return Err("it cannot be simple".into()),
         Some(Known::StackFrame) => &FRAME_FIELDS,
         Some(Known::StackTrace) => &[Role::Truncated, Role::Frames],
         Some(Known::Method) => &[Role::Type, Role::Name, Role::Descriptor],

@@ -76,6 +76,7 @@ fn define(metadata: &Metadata, ty: &Type) -> Option<TypeDef> {
         TypeKind::Event => Kind::Event,
         TypeKind::Annotation => Kind::Annotation,
         TypeKind::Setting => Kind::Setting,
+        TypeKind::Struct if wraps_primitive && ty.known().is_some_and(Known::has_java_class) => Kind::Struct,
         TypeKind::Struct
             if wraps_primitive && (ty.is_simple() || matches!(ty.known(), Some(Known::Symbol | Known::FrameType))) =>
         {

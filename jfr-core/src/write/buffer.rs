@@ -12,25 +12,29 @@ pub(crate) struct Buffer {
 /// The bytes of a varint, and how many of them count.
 #[inline(always)]
 pub(super) fn varint(value: u64) -> ([u8; 9], usize) {
-    let quads = (value & 0x0fff_ffff) | (value & 0x00ff_ffff_f000_0000) << 4;
-    let pairs = (quads & 0x0000_3fff_0000_3fff) | (quads & 0x0fff_c000_0fff_c000) << 2;
-    let spread = (pairs & 0x007f_007f_007f_007f) | (pairs & 0x3f80_3f80_3f80_3f80) << 1;
-    let (len, continued) = SHAPES[(value | 1).ilog2() as usize];
-    let mut bytes = [(value >> 56) as u8; 9];
-    bytes[..8].copy_from_slice(&(spread | continued).to_le_bytes());
-    (bytes, len)
+    // Each step moves the upper half of every group up, by adding a multiple of it.
+    let quads = (value & 0x00ff_ffff_ffff_ffff) + (value & 0x00ff_ffff_f000_0000) * 15;
+    let pairs = quads + (quads & 0x0fff_c000_0fff_c000) * 3;
+    let spread = pairs + (pairs & 0x3f80_3f80_3f80_3f80);
+    if value >> 56 != 0 {
+        return (joined(spread | 0x8080_8080_8080_8080, (value >> 56) as u8), 9);
+    }
+    // The exponent is the highest bit, and cheaper on AMD's processors than `bsr`. No byte's top bit is set, so rounding
+    // stays within the byte.
+    let last = ((((spread | 1) as i64 as f64).to_bits() >> 52) + 1) as usize >> 3 & 7;
+    (joined(spread | CONTINUED[last], 0), last + 1)
 }
 
-/// By a value's highest bit: its varint's length, and the top bits that continue it.
-static SHAPES: [(usize, u64); 64] = {
-    let mut shapes = [(9, 0x8080_8080_8080_8080); 64];
-    let mut bit = 0;
-    while bit < 56 {
-        shapes[bit] = (bit / 7 + 1, 0x8080_8080_8080_8080 & ((1 << (8 * (bit / 7))) - 1));
-        bit += 1;
-    }
-    shapes
-};
+#[inline(always)]
+fn joined(word: u64, ninth: u8) -> [u8; 9] {
+    let mut bytes = [ninth; 9];
+    bytes[..8].copy_from_slice(&word.to_le_bytes());
+    bytes
+}
+
+/// By the position of a varint's last byte: the top bits of those before it.
+static CONTINUED: [u64; 8] =
+    [0, 0x80, 0x8080, 0x80_8080, 0x8080_8080, 0x80_8080_8080, 0x8080_8080_8080, 0x80_8080_8080_8080];
 
 /// A varint of fixed width, for a number that is patched in later. It holds any size that a record can have.
 pub(super) fn padded(value: u64) -> [u8; 5] {
@@ -91,16 +95,22 @@ impl Buffer {
         self.len = end;
     }
 
-    /// Most records are short, and a copy of constant length needs no call.
+    /// Appends the first `len` bytes of `room`. Most records are short, and a copy of constant length needs no call.
     #[inline(always)]
-    pub fn append(&mut self, record: &Self) {
-        match record.room.first_chunk::<64>() {
-            Some(short) if record.len <= 64 => {
+    pub fn append(&mut self, room: &[u8], len: usize) {
+        match room.first_chunk::<48>() {
+            Some(short) if len <= 48 => {
                 self.store(self.len, *short);
-                self.len += record.len;
+                self.len += len;
             }
-            _ => self.extend(record.as_slice()),
+            _ => self.extend(&room[..len]),
         }
+    }
+
+    /// Its bytes, and whatever follows them.
+    #[inline(always)]
+    pub fn room(&self) -> &[u8] {
+        &self.room
     }
 
     /// Appends a copy of some of its own bytes.
@@ -120,7 +130,11 @@ impl Buffer {
 
     #[inline(always)]
     pub fn varint(&mut self, value: u64) {
-        let (bytes, len) = varint(value);
+        self.encoded(varint(value));
+    }
+
+    #[inline(always)]
+    pub fn encoded(&mut self, (bytes, len): ([u8; 9], usize)) {
         self.store(self.len, bytes);
         self.len += len;
     }

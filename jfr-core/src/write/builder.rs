@@ -1,27 +1,34 @@
 //! Events field by field.
+//!
+//! Integers and handles go into a small array that needs no bounds checks. Anything else first moves that array to the
+//! scratch buffer, where the general encoder takes over.
 
-use super::buffer::varint;
 use super::datum::Scalar;
-use super::encoder::{in_field, refusal};
-use super::registry::code;
+use super::encoder::{in_field, plainly, refusal};
 use super::writer::Local;
-use super::{Constant, Datum, EventType, FieldInfo};
-use crate::Result;
-use crate::model::Primitive;
+use super::{Constant, Datum, EventType};
 use crate::read::varint_at;
+use crate::{Result, limits};
 
 /// Handles beyond these cost a reference count each.
 const BORROWED: usize = 4;
+
+/// So many varints and the type's id stay below 128 bytes, a size that takes one byte.
+const STAGED_FIELDS: usize = 12;
+
+/// Room for a varint at any `u8` offset.
+pub(super) type Stage = [u8; 256 + 8];
 
 /// An event in the making; see [`Writer::event`](super::Writer::event). Dropped without a commit, it leaves no trace.
 #[must_use = "the event is written by `commit`"]
 pub struct EventBuilder<'w> {
     local: &'w mut Local,
     ty: &'w EventType,
-    slots: &'w [FieldInfo],
-    /// The values given so far, and the bytes that they take. Kept here, they stay in registers.
+    /// The values given so far, and the bytes on the stage. Kept here, they stay in registers.
     given: usize,
-    len: usize,
+    staged: usize,
+    /// Whether the record's start is in the scratch buffer.
+    spilled: bool,
     start: Option<i64>,
     handles: [Option<&'w Constant>; BORROWED],
     handle_count: usize,
@@ -30,49 +37,41 @@ pub struct EventBuilder<'w> {
 impl<'w> EventBuilder<'w> {
     #[inline(always)]
     pub(super) fn new(local: &'w mut Local, ty: &'w EventType) -> Self {
-        let len = local.begin_event(&ty.info);
-        Self { local, ty, slots: &ty.slots, given: 0, len, start: None, handles: [None; _], handle_count: 0 }
+        let (id, len) = ty.info.encoded_id;
+        local.stage[1..10].copy_from_slice(&id);
+        Self { local, ty, given: 0, staged: 1 + len, spilled: false, start: None, handles: [None; _], handle_count: 0 }
     }
 
     /// Gives the next field its value. An inline struct takes one call for each of its fields. A mistake is reported by
     /// [`commit`](Self::commit).
     #[inline(always)]
     pub fn put(mut self, value: impl Into<Datum<'w>>) -> Self {
-        const LONG: u64 = code(Primitive::Long, false);
-        const UNSIGNED_LONG: u64 = code(Primitive::Long, true);
-        const INT: u64 = code(Primitive::Int, false);
-
-        let value = value.into().0;
-        let slot = self.slots.get(self.given).map_or(0, |slot| slot.code);
-        let encoded = match value {
-            Scalar::Ticks(ticks) if self.given == 0 => {
-                self.start = Some(ticks);
-                Some(varint(ticks as u64))
-            }
-            Scalar::Signed(number) if slot == LONG || (slot == UNSIGNED_LONG && number >= 0) => {
-                Some(varint(number as u64))
-            }
-            Scalar::Unsigned(number) if slot == UNSIGNED_LONG || (slot == LONG && number >> 63 == 0) => {
-                Some(varint(number))
-            }
-            Scalar::Signed(number) if slot == INT && i32::try_from(number).is_ok() => {
-                Some(varint((number as u32).into()))
+        let mut value = value.into().0;
+        if self.given > 0 && self.given.is_multiple_of(STAGED_FIELDS) {
+            self.spill();
+        }
+        let mut is_held = true;
+        match value {
+            Scalar::Ticks(ticks) | Scalar::Signed(ticks) if self.given == 0 => {
+                (self.start, value) = (Some(ticks), Scalar::Signed(ticks));
             }
             Scalar::Constant(constant) if self.handle_count < BORROWED => {
-                let fits = slot == constant.tag;
-                self.handles[self.handle_count] = fits.then_some(constant);
+                self.handles[self.handle_count] = Some(constant);
                 self.handle_count += 1;
-                fits.then_some(constant.encoded)
             }
-            _ => None,
-        };
-        self.len = match encoded {
+            Scalar::Constant(_) => is_held = false,
+            _ => {}
+        }
+        match plainly(self.ty.code(self.given), value).filter(|_| is_held) {
             Some((bytes, len)) => {
-                self.local.scratch.bytes.store(self.len, bytes);
-                self.len + len
+                self.local.stage[usize::from(self.staged as u8)..][..9].copy_from_slice(&bytes);
+                self.staged += len;
             }
-            None => put_slowly(self.local, self.ty, self.given, self.len, value),
-        };
+            None => {
+                self.spill();
+                put_slowly(self.local, self.ty, self.given, value);
+            }
+        }
         self.given += 1;
         self
     }
@@ -83,32 +82,53 @@ impl<'w> EventBuilder<'w> {
     /// If a value did not fit its field, there were too few or too many, a handle belongs to another writer, or the
     /// sink has failed.
     #[inline(always)]
-    pub fn commit(self) -> Result<()> {
-        let scratch = &mut self.local.scratch;
-        scratch.bytes.set_len(self.len);
-        if self.given != self.slots.len() {
-            miscounted(self.local, self.given, self.slots.len());
+    pub fn commit(mut self) -> Result<()> {
+        let handles = self.handles;
+        let reach = handles.iter().flatten().fold(0, |bits, constant| bits | constant.reach);
+        let is_sound = self.given == self.ty.slots.len() && self.local.owns(&self.ty.info);
+        if let Some(start) = self.start.filter(|_| is_sound && !self.spilled && reach < limits::WRITTEN_BYTES / 8) {
+            self.local.stage[0] = self.staged as u8;
+            return self.local.commit_staged(start, self.staged, &handles);
         }
-        let start = self
-            .start
-            .unwrap_or_else(|| varint_at(self.local.scratch.bytes.as_slice(), 1 + self.ty.info.encoded_id.1) as i64);
-        self.local.commit(&self.ty.info, start, &self.handles)
+        self.spill();
+        commit_slowly(self.local, self.ty, self.given, self.handles)
+    }
+
+    #[inline(always)]
+    fn spill(&mut self) {
+        spill(self.local, self.ty, self.staged, self.spilled);
+        (self.staged, self.spilled) = (0, true);
     }
 }
 
-/// Returns the new length.
 #[inline(never)]
-fn put_slowly(local: &mut Local, ty: &EventType, position: usize, len: usize, value: Scalar<'_>) -> usize {
-    local.scratch.bytes.set_len(len);
+fn spill(local: &mut Local, ty: &EventType, staged: usize, again: bool) {
+    if !again {
+        local.begin_event(&ty.info);
+    }
+    local.scratch.bytes.append(&local.stage, staged);
+}
+
+#[inline(never)]
+fn put_slowly(local: &mut Local, ty: &EventType, position: usize, value: Scalar<'_>) {
     if let (Some(field), None) = (ty.slots.get(position), &local.scratch.error) {
         let mut encoder = local.encoder();
         encoder.scratch.error = encoder.field(field, value).err().map(|error| in_field(error, field));
         encoder.end_field(field);
     }
-    local.scratch.bytes.len()
 }
 
-#[cold]
-fn miscounted(local: &mut Local, given: usize, fields: usize) {
-    local.scratch.error.get_or_insert_with(|| refusal(format_args!("{given} values were given for {fields} fields")));
+#[inline(never)]
+fn commit_slowly(
+    local: &mut Local,
+    ty: &EventType,
+    given: usize,
+    handles: [Option<&Constant>; BORROWED],
+) -> Result<()> {
+    let (fields, scratch) = (ty.slots.len(), &mut local.scratch);
+    if given != fields {
+        scratch.error.get_or_insert_with(|| refusal(format_args!("{given} values were given for {fields} fields")));
+    }
+    let start = varint_at(scratch.bytes.as_slice(), 1 + ty.info.encoded_id.1) as i64;
+    local.commit(&ty.info, start, &handles)
 }

@@ -5,10 +5,11 @@ mod number;
 
 use std::sync::Arc;
 
-use super::buffer::Buffer;
+use super::buffer::{Buffer, varint};
 use super::constant::Interner;
 use super::datum::Scalar;
 use super::options::Timebase;
+use super::registry::code;
 use super::{Constant, FieldInfo, Holds, TypeInfo};
 use crate::model::{Primitive, Role};
 use crate::schema::Kind;
@@ -79,6 +80,22 @@ pub(crate) fn in_field(error: Error, field: &FieldInfo) -> Error {
     }
 }
 
+/// The varint for a value that needs no conversion and no further check in a field with this code.
+#[inline(always)]
+pub(super) fn plainly(field: u64, value: Scalar<'_>) -> Option<([u8; 9], usize)> {
+    const LONG: u64 = code(Primitive::Long, false);
+    const UNSIGNED_LONG: u64 = code(Primitive::Long, true);
+    const INT: u64 = code(Primitive::Int, false);
+
+    Some(varint(match value {
+        Scalar::Signed(number) if field == LONG || (field == UNSIGNED_LONG && number >= 0) => number as u64,
+        Scalar::Unsigned(number) if field == UNSIGNED_LONG || (field == LONG && number >> 63 == 0) => number,
+        Scalar::Signed(number) if field == INT && i32::try_from(number).is_ok() => (number as u32).into(),
+        Scalar::Constant(constant) if field == constant.tag => return Some(constant.encoded),
+        _ => return None,
+    }))
+}
+
 impl<'t> Encoder<'t> {
     /// One value of a field, or one element of it.
     #[inline]
@@ -104,8 +121,17 @@ impl<'t> Encoder<'t> {
     }
 
     /// A whole field, which may be an array.
-    #[inline]
+    #[inline(always)]
     pub fn field(&mut self, field: &FieldInfo, value: Scalar<'_>) -> Result<()> {
+        let Some(encoded) = plainly(field.code, value) else { return self.convert(field, value) };
+        self.scratch.bytes.encoded(encoded);
+        if let Scalar::Constant(constant) = value {
+            self.scratch.references.push(constant.clone());
+        }
+        Ok(())
+    }
+
+    fn convert(&mut self, field: &FieldInfo, value: Scalar<'_>) -> Result<()> {
         match value {
             _ if !field.array => return self.scalar(field, value),
             Scalar::Null => self.scratch.bytes.push(0),
@@ -116,9 +142,7 @@ impl<'t> Encoder<'t> {
 
     #[inline]
     pub fn reference(&mut self, constant: Constant) {
-        let bytes = &mut self.scratch.bytes;
-        bytes.store(bytes.len(), constant.encoded.0);
-        bytes.set_len(bytes.len() + constant.encoded.1);
+        self.scratch.bytes.encoded(constant.encoded);
         self.scratch.references.push(constant);
     }
 
@@ -223,7 +247,7 @@ impl<'t> Encoder<'t> {
     }
 
     /// The value of the field at `position` must follow.
-    #[inline]
+    #[inline(always)]
     pub fn begin_field(&mut self, open: &mut Open<'t>, position: usize) -> &'t FieldInfo {
         open.in_order &= position == self.scratch.spans.len() - open.spans;
         self.scratch.spans.push((position, self.scratch.bytes.len()));

@@ -15,6 +15,7 @@ pub struct Options {
     pub(super) chunk_time: Option<Duration>,
     pub(super) buffer_size: usize,
     pub(super) utc_offset_seconds: i32,
+    pub(super) background: bool,
     time: TimeSource,
 }
 
@@ -32,6 +33,7 @@ impl Default for Options {
             chunk_time: None,
             buffer_size: 256 << 10,
             utc_offset_seconds: 0,
+            background: true,
             time: TimeSource::System,
         }
     }
@@ -54,6 +56,12 @@ impl Options {
     #[must_use]
     pub fn buffer_size(self, bytes: usize) -> Self {
         Self { buffer_size: bytes.min(64 << 20), ..self }
+    }
+
+    /// Whether a thread of the writer's own may write full buffers, which is the default. It starts with the first.
+    #[must_use]
+    pub fn background(self, background: bool) -> Self {
+        Self { background, ..self }
     }
 
     /// The distance from UTC at which readers show times. The default is 0.

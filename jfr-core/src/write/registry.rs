@@ -16,9 +16,17 @@ pub struct EventType {
     pub(crate) info: Arc<TypeInfo>,
     /// The fields that hold one value each, with inline structs spread out.
     pub(super) slots: Arc<[FieldInfo]>,
+    /// Those of the first slots, where one instruction reaches them.
+    codes: [u64; 16],
 }
 
 impl EventType {
+    /// A slot's code; 0, which no value fits, if there is no such slot.
+    #[inline(always)]
+    pub(super) fn code(&self, slot: usize) -> u64 {
+        self.codes.get(slot).or_else(|| self.slots.get(slot).map(|slot| &slot.code)).map_or(0, |code| *code)
+    }
+
     /// Its definition.
     pub fn definition(&self) -> &TypeDef {
         &self.info.def
@@ -133,7 +141,8 @@ impl Registry {
         }
         let mut slots = Vec::new();
         spread(&self.types, &self.types[index], &mut slots);
-        EventType { info: Arc::clone(&self.types[index]), slots: slots.into() }
+        let codes = std::array::from_fn(|nth| slots.get(nth).map_or(0, |slot| slot.code));
+        EventType { info: Arc::clone(&self.types[index]), slots: slots.into(), codes }
     }
 
     pub fn declares_event(&self, id: TypeId) -> bool {

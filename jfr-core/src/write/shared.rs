@@ -1,10 +1,11 @@
 //! What the clones of a writer share, and how their events reach the recording.
 //!
-//! Locks are taken in this order: the list of batches, one batch, the recording, the registry.
+//! Locks are taken in this order: a private batch, the list of batches, a listed one, the batch in transit, the recording, the registry.
 
 use std::io;
 use std::sync::atomic::{AtomicBool, AtomicI64, AtomicU64, Ordering};
-use std::sync::{Arc, Mutex};
+use std::sync::{Arc, Mutex, OnceLock, PoisonError};
+use std::thread::{self, JoinHandle};
 
 use super::buffer::Buffer;
 use super::constant::Interner;
@@ -17,7 +18,7 @@ use crate::model::{ChunkHeader, Region, Ticks};
 use crate::{Error, ErrorKind, Result};
 
 /// The events of one clone that are not in the recording yet. Its lock is contended only during a flush.
-pub(super) struct Batch {
+struct Batch {
     events: Buffer,
     /// What they refer to. It goes with them, as they may land in a chunk that has not begun.
     constants: Vec<Constant>,
@@ -41,6 +42,25 @@ impl Batch {
     }
 }
 
+/// Where one clone collects its events.
+pub(super) struct Lane {
+    /// Where the flush of another clone finds them.
+    listed: Arc<Mutex<Batch>>,
+    /// Until the writer is cloned, no one else can flush, so `&mut` reaches the events without a lock.
+    private: Mutex<Batch>,
+    is_alone: AtomicBool,
+}
+
+impl Lane {
+    /// Must be called before there is another clone.
+    pub fn expect_company(&self) {
+        let mut private = lock(&self.private);
+        if self.is_alone.swap(false, Ordering::Relaxed) {
+            std::mem::swap(&mut *private, &mut *lock(&self.listed));
+        }
+    }
+}
+
 pub(super) struct Shared {
     pub registry: Arc<Mutex<Registry>>,
     pub interner: Interner,
@@ -48,6 +68,10 @@ pub(super) struct Shared {
     options: Options,
     capacity: usize,
     batches: Mutex<Vec<Arc<Mutex<Batch>>>>,
+    /// A full batch that waits for the courier. Its events come before those of any other batch.
+    in_transit: Mutex<Batch>,
+    /// The thread that writes full batches while their clones go on; `None` if it could not be started.
+    courier: OnceLock<Option<JoinHandle<()>>>,
     /// After a failure or the end, the error that every call gets.
     state: Mutex<Result<Recording>>,
     stopped: AtomicBool,
@@ -57,14 +81,27 @@ pub(super) struct Shared {
 }
 
 impl Shared {
-    pub fn new(sink: impl Sink, options: Options) -> Result<Self> {
+    pub fn new(sink: impl Sink, options: Options) -> Result<Arc<Self>> {
         let (registry, time) = (Arc::new(Mutex::new(Registry::new())), Timebase::new(&options)?);
         let region = Region { gmt_offset_millis: i64::from(options.utc_offset_seconds) * 1000, ..Region::default() };
         let capacity = options.buffer_size.min(options.chunk_size / 4);
         let recording = Recording::new(Output::new(sink, capacity / 4), Arc::clone(&registry), time, region);
-        let (interner, batches, stopped, alarm, chunk_number) = Default::default();
-        let state = Mutex::new(Ok(recording));
-        let shared = Self { registry, interner, time, options, capacity, batches, state, stopped, alarm, chunk_number };
+        let (interner, batches, courier, stopped, alarm, chunk_number) = Default::default();
+        let (state, in_transit) = (Mutex::new(Ok(recording)), Mutex::new(Batch::new()));
+        let shared = Self {
+            registry,
+            interner,
+            time,
+            options,
+            capacity,
+            batches,
+            in_transit,
+            courier,
+            state,
+            stopped,
+            alarm,
+            chunk_number,
+        };
         shared.record(|recording| {
             // A live recording is readable from the start, and a file that cannot be written shows at once.
             if time.now().is_some() && recording.out.can_seek {
@@ -72,50 +109,78 @@ impl Shared {
             }
             recording.commit()
         })?;
-        Ok(shared)
+        Ok(Arc::new(shared))
     }
 
-    pub fn add_batch(&self) -> Arc<Mutex<Batch>> {
-        let batch = Arc::new(Mutex::new(Batch::new()));
-        lock(&self.batches).push(Arc::clone(&batch));
-        batch
+    pub fn add_lane(&self, is_alone: bool) -> Lane {
+        let listed = Arc::new(Mutex::new(Batch::new()));
+        lock(&self.batches).push(Arc::clone(&listed));
+        Lane { listed, private: Mutex::new(Batch::new()), is_alone: is_alone.into() }
     }
 
     /// A failure is kept for the next call of another clone.
-    pub fn remove_batch(&self, batch: &Arc<Mutex<Batch>>) {
-        let _ = self.hand_over(&mut lock(batch), true);
-        lock(&self.batches).retain(|other| !Arc::ptr_eq(other, batch));
+    pub fn remove_lane(&self, lane: &Lane) {
+        let _ = self.hand_over(&mut lock(&lane.private), true).and(self.hand_over(&mut lock(&lane.listed), true));
+        lock(&self.batches).retain(|other| !Arc::ptr_eq(other, &lane.listed));
     }
 
-    /// Takes one event's record, with the constants that it refers to.
+    /// Takes one event's record, which is the first `len` bytes of `room`, with the constants that it refers to.
     #[inline(always)]
     pub fn append<'a>(
-        &self,
-        batch: &Mutex<Batch>,
+        self: &Arc<Self>,
+        lane: &mut Lane,
         start: i64,
-        record: &Buffer,
+        (room, len): (&[u8], usize),
         constants: impl Iterator<Item = &'a Constant>,
     ) -> Result<()> {
-        let mut own = lock(batch);
+        let mut guard = (!*lane.is_alone.get_mut()).then(|| lock(&lane.listed));
         if start >= self.alarm.load(Ordering::Relaxed) {
-            drop(own);
-            self.wake(Ticks(start))?;
-            own = lock(batch);
+            let was_locked = guard.take().is_some();
+            self.wake(lane, Ticks(start))?;
+            guard = was_locked.then(|| lock(&lane.listed));
             // Under the lock, so that `finish` either sees this event or is seen.
             if self.stopped.load(Ordering::Relaxed) {
                 return Err(self.record(|_| Ok(())).err().unwrap_or_else(|| ErrorKind::Finished.into()));
             }
         }
-        let batch = &mut *own;
-        batch.events.append(record);
+        let batch = guard.as_deref_mut().unwrap_or(lane.private.get_mut().unwrap_or_else(PoisonError::into_inner));
+        batch.events.append(room, len);
         batch.latest = batch.latest.max(start);
-        for constant in constants {
+        constants.for_each(|constant| {
             let recent = &mut batch.recent[constant.serial as usize % Batch::RECENT];
             if std::mem::replace(recent, constant.serial) != constant.serial {
                 self.note(batch, constant);
             }
+        });
+        if batch.weight() >= self.capacity { self.dispatch(batch) } else { Ok(()) }
+    }
+
+    /// Gets rid of a full batch. Copying it to the operating system takes half as long as encoding it.
+    #[inline(never)]
+    fn dispatch(self: &Arc<Self>, batch: &mut Batch) -> Result<()> {
+        let start = || {
+            let shared = Arc::clone(self);
+            thread::Builder::new().name("jfr-writer".into()).spawn(move || shared.deliver_until_stopped()).ok()
+        };
+        // Where events give the time, the bytes must not depend on a race. A small batch is not worth a thread's waking.
+        let wanted = self.options.background && self.time.now().is_some() && self.capacity >= 64 << 10;
+        let Some(courier) = wanted.then(|| self.courier.get_or_init(start).as_ref()).flatten() else {
+            return self.hand_over(batch, true);
+        };
+        let mut in_transit = lock(&self.in_transit);
+        let outcome = self.deliver(&mut in_transit, true);
+        std::mem::swap(&mut *in_transit, batch);
+        drop(in_transit);
+        courier.thread().unpark();
+        outcome
+    }
+
+    /// A failure is kept for the next call of a clone.
+    fn deliver_until_stopped(&self) {
+        while !self.stopped.load(Ordering::Relaxed) {
+            let _ = self.deliver(&mut lock(&self.in_transit), true);
+            thread::park();
         }
-        if batch.weight() >= self.capacity { self.hand_over(batch, true) } else { Ok(()) }
     }
 
     #[inline(never)]
@@ -127,13 +192,13 @@ impl Shared {
     }
 
     #[cold]
-    fn wake(&self, start: Ticks) -> Result<()> {
+    fn wake(&self, lane: &Lane, start: Ticks) -> Result<()> {
         let now = self.time.now().unwrap_or(start);
         // An event's own time proves nothing where there is a clock.
         if now.0 < self.alarm.load(Ordering::Relaxed) {
             return Ok(());
         }
-        self.drain()?;
+        self.drain(Some(lane))?;
         self.record(|recording| self.end_if_due(recording, now))
     }
 
@@ -150,9 +215,13 @@ impl Shared {
         Ok(())
     }
 
-    /// Each batch that fills is committed, so that the file is whole at all times but during a write.
-    #[inline(never)]
     fn hand_over(&self, batch: &mut Batch, commit: bool) -> Result<()> {
+        let earlier = self.deliver(&mut lock(&self.in_transit), commit);
+        earlier.and(self.deliver(batch, commit))
+    }
+
+    /// Each batch that fills is committed, so that the file is whole at all times but during a write.
+    fn deliver(&self, batch: &mut Batch, commit: bool) -> Result<()> {
         if batch.events.len() == 0 {
             return Ok(());
         }
@@ -170,7 +239,8 @@ impl Shared {
         outcome
     }
 
-    fn drain(&self) -> Result<()> {
+    fn drain(&self, lane: Option<&Lane>) -> Result<()> {
+        lane.into_iter().try_for_each(|lane| self.hand_over(&mut lock(&lane.private), false))?;
         lock(&self.batches).iter().try_for_each(|batch| self.hand_over(&mut lock(batch), false))
     }
 
@@ -201,8 +271,8 @@ impl Shared {
         error
     }
 
-    pub fn flush(&self) -> Result<()> {
-        self.drain()?;
+    pub fn flush(&self, lane: &Lane) -> Result<()> {
+        self.drain(Some(lane))?;
         self.record(|recording| {
             self.end_if_due(recording, recording.now())?;
             if recording.out.position() == 0 {
@@ -212,17 +282,17 @@ impl Shared {
         })
     }
 
-    pub fn rotate(&self) -> Result<()> {
-        self.drain()?;
+    pub fn rotate(&self, lane: &Lane) -> Result<()> {
+        self.drain(Some(lane))?;
         self.record(|recording| recording.end(0))
     }
 
-    pub fn finish(&self) -> Result<Box<dyn AnySink>> {
+    pub fn finish(&self, lane: Option<&Lane>) -> Result<Box<dyn AnySink>> {
         self.record(|_| {
             self.stopped.store(true, Ordering::Relaxed);
             Ok(())
         })?;
-        self.drain()?;
+        self.drain(lane)?;
         self.record(|recording| {
             if recording.out.position() == 0 {
                 recording.open()?;
@@ -233,9 +303,15 @@ impl Shared {
     }
 }
 
+/// The clones' share in a recording, as opposed to the courier's.
+pub(super) struct Owner(pub Arc<Shared>);
+
 /// A writer that is dropped loses no event, though only `finish` can tell of an error.
-impl Drop for Shared {
+impl Drop for Owner {
     fn drop(&mut self) {
-        let _ = self.finish();
+        let _ = self.0.finish(None);
+        if let Some(Some(courier)) = self.0.courier.get() {
+            courier.thread().unpark();
+        }
     }
 }

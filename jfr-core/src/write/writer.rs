@@ -4,14 +4,15 @@ use std::any::Any;
 use std::fs::File;
 use std::marker::PhantomData;
 use std::path::Path;
-use std::sync::{Arc, Mutex};
+use std::sync::Arc;
 
 use serde::Serialize;
 
+use super::builder::Stage;
 use super::encoder::{Scratch, refusal};
 use super::known::KnownTypes;
 use super::registry::Registry;
-use super::shared::{Batch, Shared};
+use super::shared::{Lane, Owner, Shared};
 use super::{Constant, Encoder, EventBuilder, EventType, Handle, Options, Sink, TypeInfo, lock, ser};
 use crate::model::{Region, Ticks, TypeId};
 use crate::read::varint_at;
@@ -32,11 +33,14 @@ pub struct Writer<S: Sink = File> {
 /// All of one clone but the sink's type.
 pub(crate) struct Local {
     shared: Arc<Shared>,
-    batch: Arc<Mutex<Batch>>,
+    /// Ends the recording when the last clone goes.
+    owner: Arc<Owner>,
+    lane: Lane,
     /// A copy of the registry's, so that encoding takes no lock.
     types: Arc<Vec<Arc<TypeInfo>>>,
     writer: u64,
     pub scratch: Scratch,
+    pub(super) stage: Stage,
     pub(super) known: KnownTypes,
 }
 
@@ -52,7 +56,7 @@ impl Writer {
 
 impl<S: Sink> Writer<S> {
     pub(super) fn new(sink: S, options: Options) -> Result<Self> {
-        Ok(Self { local: Local::new(Arc::new(Shared::new(sink, options)?)), sink: PhantomData })
+        Ok(Self { local: Local::new(Arc::new(Owner(Shared::new(sink, options)?))), sink: PhantomData })
     }
 
     /// Adds a schema's types, and the well-known ones that they use. That can be done at any time.
@@ -124,7 +128,7 @@ impl<S: Sink> Writer<S> {
     /// # Errors
     /// If the sink fails or has failed.
     pub fn flush(&self) -> Result<()> {
-        self.local.shared.flush()
+        self.local.shared.flush(&self.local.lane)
     }
 
     /// Flushes, and ends the chunk.
@@ -132,7 +136,7 @@ impl<S: Sink> Writer<S> {
     /// # Errors
     /// As for [`flush`](Self::flush).
     pub fn rotate(&self) -> Result<()> {
-        self.local.shared.rotate()
+        self.local.shared.rotate(&self.local.lane)
     }
 
     /// Flushes, ends the recording for all clones, and gives the sink back.
@@ -140,28 +144,32 @@ impl<S: Sink> Writer<S> {
     /// # Errors
     /// As for [`flush`](Self::flush).
     pub fn finish(self) -> Result<S> {
-        let sink: Box<dyn Any> = self.local.shared.finish()?;
+        let sink: Box<dyn Any> = self.local.shared.finish(Some(&self.local.lane))?;
         Ok(*sink.downcast().expect("the writer was made with this type"))
     }
 }
 
 impl<S: Sink> Clone for Writer<S> {
     fn clone(&self) -> Self {
-        Self { local: Local::new(Arc::clone(&self.local.shared)), sink: PhantomData }
+        self.local.lane.expect_company();
+        Self { local: Local::new(Arc::clone(&self.local.owner)), sink: PhantomData }
     }
 }
 
 impl Local {
-    fn new(shared: Arc<Shared>) -> Self {
+    fn new(owner: Arc<Owner>) -> Self {
+        let shared = Arc::clone(&owner.0);
         let registry = lock(&shared.registry);
         let (types, writer) = (Arc::clone(&registry.types), registry.writer);
         drop(registry);
         Self {
-            batch: shared.add_batch(),
+            lane: shared.add_lane(Arc::strong_count(&owner) == 1),
             shared,
+            owner,
             types,
             writer,
             scratch: Scratch::default(),
+            stage: [0; _],
             known: KnownTypes::default(),
         }
     }
@@ -208,30 +216,33 @@ impl Local {
         Encoder { types: &self.types, interner, time, scratch: &mut self.scratch, depth: 0 }
     }
 
-    /// Starts the record, and returns where its first field goes.
     #[inline(always)]
-    pub(super) fn begin_event(&mut self, ty: &TypeInfo) -> usize {
+    pub(super) fn owns(&self, ty: &TypeInfo) -> bool {
+        ty.tag >> 32 == self.writer
+    }
+
+    #[inline(always)]
+    pub(super) fn begin_event(&mut self, ty: &TypeInfo) {
         self.scratch.clear();
-        if ty.tag >> 32 != self.writer || ty.index >= self.types.len() {
+        if !self.owns(ty) || ty.index >= self.types.len() {
             self.meet(ty);
         }
-        let (id, len) = ty.encoded_id;
-        self.scratch.bytes.store(1, id);
-        1 + len
     }
 
     /// A type that another clone registered, or another writer.
     #[cold]
     fn meet(&mut self, ty: &TypeInfo) {
         self.with_registry(|_| ());
-        self.scratch.error = (ty.tag >> 32 != self.writer).then(|| ErrorKind::ForeignHandle.into());
+        self.scratch.error = (!self.owns(ty)).then(|| ErrorKind::ForeignHandle.into());
     }
 
     /// `fields` writes the payload.
     #[inline]
     pub fn encode_event(&mut self, ty: &EventType, fields: impl FnOnce(&mut Encoder<'_>) -> Result<()>) -> Result<()> {
-        let payload = self.begin_event(&ty.info);
-        self.scratch.bytes.set_len(payload);
+        self.begin_event(&ty.info);
+        self.scratch.bytes.push(0);
+        self.scratch.bytes.encoded(ty.info.encoded_id);
+        let payload = self.scratch.bytes.len();
         if self.scratch.error.is_none() {
             self.scratch.error = fields(&mut self.encoder()).err();
         }
@@ -250,7 +261,13 @@ impl Local {
         }
         self.scratch.bytes.patch_size();
         let constants = borrowed.iter().flatten().copied().chain(&self.scratch.references);
-        self.shared.append(&self.batch, start, &self.scratch.bytes, constants)
+        self.shared.append(&mut self.lane, start, (self.scratch.bytes.room(), self.scratch.bytes.len()), constants)
+    }
+
+    /// Hands over a whole record on the stage.
+    #[inline(always)]
+    pub(super) fn commit_staged(&mut self, start: i64, len: usize, borrowed: &[Option<&Constant>]) -> Result<()> {
+        self.shared.append(&mut self.lane, start, (&self.stage, len), borrowed.iter().flatten().copied())
     }
 
     #[cold]
@@ -274,7 +291,7 @@ impl Local {
         region: &Region,
         change: impl FnOnce(&mut Registry) -> T,
     ) -> Result<T> {
-        self.shared.rotate()?;
+        self.shared.rotate(&self.lane)?;
         let changed = self.with_registry(change);
         self.shared.record(|recording| {
             if recording.region != *region {
@@ -289,6 +306,6 @@ impl Local {
 
 impl Drop for Local {
     fn drop(&mut self) {
-        self.shared.remove_batch(&self.batch);
+        self.shared.remove_lane(&self.lane);
     }
 }

@@ -75,6 +75,7 @@ fn types_that_a_reader_rejects() {
         ("a.Missing", event().field(FieldDef::reference("held", "a.Missing"))),
         ("stackTrace", event().field(FieldDef::long("stackTrace"))),
         ("id", TypeDef::event("jdk.ActiveSetting").field(FieldDef::char("id"))),
+        ("simple", TypeDef::new(Kind::Simple, "jdk.types.ThreadGroup").field(FieldDef::string("name"))),
         ("test.Sample", TypeDef::event("test.Sample")),
     ];
     for (message, ty) in types {

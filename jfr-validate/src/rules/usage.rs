@@ -255,10 +255,8 @@ pub(super) fn holds_frames(metadata: &Metadata, array: &Field) -> bool {
     !array.is_pooled() && metadata[array.ty()].known() == Some(Known::StackFrame)
 }
 
-/// Whether the JDK gives the constants of a type a class of their own, such as `RecordedThread`.
 pub(super) fn has_java_class(ty: &Type) -> bool {
-    use Known::{Class, ClassLoader, Method, StackFrame, StackTrace, Thread, ThreadGroup};
-    matches!(ty.known(), Some(Thread | ThreadGroup | StackTrace | StackFrame | Method | Class | ClassLoader))
+    ty.known().is_some_and(Known::has_java_class)
 }
 
 fn is_shown_whole(ty: &Type) -> bool {
