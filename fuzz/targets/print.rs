@@ -5,7 +5,8 @@ use jfr_cli::print::{Document, Format, Options, TypeFilter};
 use jfr_core::source::Source;
 
 libfuzzer_sys::fuzz_target!(|bytes: &[u8]| {
-    let formats = [Format::Text { exact: false }, Format::Text { exact: true }, Format::Json, Format::JsonLines, Format::Xml];
+    let formats =
+        [Format::Text { exact: false }, Format::Text { exact: true }, Format::Json, Format::JsonLines, Format::Xml];
     let format = formats[bytes.iter().map(|byte| usize::from(*byte)).sum::<usize>() % formats.len()];
     let Ok(source) = Source::from_bytes(bytes.to_vec()) else { return };
     let mut out = Vec::new();
@@ -14,6 +15,8 @@ libfuzzer_sys::fuzz_target!(|bytes: &[u8]| {
     document.finish().unwrap();
     let text = String::from_utf8(out).unwrap();
     if matches!(format, Format::Json | Format::JsonLines) {
-        serde_json::Deserializer::from_str(&text).into_iter::<Box<serde_json::value::RawValue>>().for_each(|value| drop(value.unwrap()));
+        serde_json::Deserializer::from_str(&text)
+            .into_iter::<Box<serde_json::value::RawValue>>()
+            .for_each(|value| drop(value.unwrap()));
     }
 });

@@ -9,7 +9,7 @@ libfuzzer_sys::fuzz_target!(|bytes: &[u8]| {
     let Ok(report) = Source::from_bytes(bytes.to_vec()).and_then(validate) else { return };
     if report.is_valid() && report.count(Severity::Warning) == 0 {
         for chunk in Reader::from_bytes(bytes.to_vec()).unwrap() {
-            chunk.unwrap().events().for_each(|event| drop(event.unwrap()));
+            chunk.unwrap().events().for_each(|event| _ = event.unwrap());
         }
     }
 });

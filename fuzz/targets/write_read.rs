@@ -10,13 +10,42 @@ use jfr_core::write::{ClassInfo, EventType, Frame, Options, Writer};
 use serde_json::{Map, Value};
 
 const TYPES: [&str; 18] = [
-    "long", "int", "short", "byte", "char", "boolean", "float", "double", "java.lang.String", "java.lang.Thread",
-    "java.lang.Class", "jdk.types.StackTrace", "jdk.types.Method", "jdk.types.Symbol", "jdk.types.StackFrame", "a.A",
-    "a.B", "jdk.types.ClassLoader",
+    "long",
+    "int",
+    "short",
+    "byte",
+    "char",
+    "boolean",
+    "float",
+    "double",
+    "java.lang.String",
+    "java.lang.Thread",
+    "java.lang.Class",
+    "jdk.types.StackTrace",
+    "jdk.types.Method",
+    "jdk.types.Symbol",
+    "jdk.types.StackFrame",
+    "a.A",
+    "a.B",
+    "jdk.types.ClassLoader",
 ];
 const FIELDS: [&str; 16] = [
-    "a", "b", "duration", "eventThread", "stackTrace", "name", "type", "frames", "method", "descriptor", "package",
-    "classLoader", "id", "startTime", "a.b", "javaThreadId",
+    "a",
+    "b",
+    "duration",
+    "eventThread",
+    "stackTrace",
+    "name",
+    "type",
+    "frames",
+    "method",
+    "descriptor",
+    "package",
+    "classLoader",
+    "id",
+    "startTime",
+    "a.b",
+    "javaThreadId",
 ];
 const UNITS: [Unit; 4] =
     [Unit::Timespan(TimespanUnit::Millis), Unit::Timestamp(TimestampUnit::Ticks), Unit::Percentage, Unit::Address];
@@ -98,6 +127,7 @@ libfuzzer_sys::fuzz_target!(|bytes: &[u8]| {
     let recording = writer.finish().unwrap();
     let report = jfr_validate::validate(Source::from_bytes(recording.clone()).unwrap()).unwrap();
     assert!(report.findings.is_empty(), "{:#?}", report.findings);
-    let read = Reader::from_bytes(recording).unwrap().map(|chunk| chunk.unwrap().events().map(|event| event.unwrap()).count());
+    let read =
+        Reader::from_bytes(recording).unwrap().map(|chunk| chunk.unwrap().events().map(|event| event.unwrap()).count());
     assert_eq!(read.sum::<usize>(), accepted);
 });

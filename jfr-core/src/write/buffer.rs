@@ -10,31 +10,33 @@ pub(crate) struct Buffer {
 }
 
 /// The bytes of a varint, and how many of them count.
+///
+/// A field's numbers mostly have one length. Branching on it lets the next field go ahead before this one is worked out.
 #[inline(always)]
 pub(super) fn varint(value: u64) -> ([u8; 9], usize) {
-    // Each step moves the upper half of every group up, by adding a multiple of it.
-    let quads = (value & 0x00ff_ffff_ffff_ffff) + (value & 0x00ff_ffff_f000_0000) * 15;
-    let pairs = quads + (quads & 0x0fff_c000_0fff_c000) * 3;
-    let spread = pairs + (pairs & 0x3f80_3f80_3f80_3f80);
-    if value >> 56 != 0 {
-        return (joined(spread | 0x8080_8080_8080_8080, (value >> 56) as u8), 9);
+    let of_len = |len: usize| {
+        // Each step moves the upper half of every group of bits up, by adding a multiple of it.
+        let low = value & (u64::MAX >> (64 - 7 * len.min(8)));
+        let quads = low + (low & 0x00ff_ffff_f000_0000) * 15;
+        let pairs = quads + (quads & 0x0fff_c000_0fff_c000) * 3;
+        let spread = pairs + (pairs & 0x3f80_3f80_3f80_3f80);
+        let continued = 0x8080_8080_8080_8080_u64.unbounded_shr(72 - 8 * len as u32);
+        let mut bytes = [if len == 9 { (value >> 56) as u8 } else { 0 }; 9];
+        bytes[..8].copy_from_slice(&(spread | continued).to_le_bytes());
+        (bytes, len)
+    };
+    match value {
+        0..0x80 => of_len(1),
+        0x80..0x4000 => of_len(2),
+        0x4000..0x20_0000 => of_len(3),
+        0x20_0000..0x1000_0000 => of_len(4),
+        0x1000_0000..0x8_0000_0000 => of_len(5),
+        0x8_0000_0000..0x400_0000_0000 => of_len(6),
+        0x400_0000_0000..0x2_0000_0000_0000 => of_len(7),
+        0x2_0000_0000_0000..0x100_0000_0000_0000 => of_len(8),
+        _ => of_len(9),
     }
-    // The exponent is the highest bit, and cheaper on AMD's processors than `bsr`. No byte's top bit is set, so rounding
-    // stays within the byte.
-    let last = ((((spread | 1) as i64 as f64).to_bits() >> 52) + 1) as usize >> 3 & 7;
-    (joined(spread | CONTINUED[last], 0), last + 1)
 }
-
-#[inline(always)]
-fn joined(word: u64, ninth: u8) -> [u8; 9] {
-    let mut bytes = [ninth; 9];
-    bytes[..8].copy_from_slice(&word.to_le_bytes());
-    bytes
-}
-
-/// By the position of a varint's last byte: the top bits of those before it.
-static CONTINUED: [u64; 8] =
-    [0, 0x80, 0x8080, 0x80_8080, 0x8080_8080, 0x80_8080_8080, 0x8080_8080_8080, 0x80_8080_8080_8080];
 
 /// A varint of fixed width, for a number that is patched in later. It holds any size that a record can have.
 pub(super) fn padded(value: u64) -> [u8; 5] {
@@ -59,18 +61,17 @@ impl Buffer {
         &self.room[..self.len]
     }
 
-    /// Writes at `at` without changing the length, which a caller in a hurry keeps in a register.
+    /// Makes room for so many bytes past its end.
     #[inline(always)]
-    pub fn store<const N: usize>(&mut self, at: usize, bytes: [u8; N]) {
-        match self.room.get_mut(at..at + N) {
-            Some(room) => room.copy_from_slice(&bytes),
-            None => self.grow_and_store(at, bytes),
+    pub fn reserve(&mut self, more: usize) {
+        if self.len + more > self.room.len() {
+            self.grow(self.len + more);
         }
     }
 
-    #[cold]
-    fn grow_and_store<const N: usize>(&mut self, at: usize, bytes: [u8; N]) {
-        self.grow(at + N);
+    /// Writes into reserved room without changing the length, which a caller in a hurry keeps in a register.
+    #[inline(always)]
+    pub fn store<const N: usize>(&mut self, at: usize, bytes: [u8; N]) {
         self.room[at..at + N].copy_from_slice(&bytes);
     }
 
@@ -81,6 +82,7 @@ impl Buffer {
 
     #[inline(always)]
     pub fn push(&mut self, byte: u8) {
+        self.reserve(1);
         self.store(self.len, [byte]);
         self.len += 1;
     }
@@ -88,37 +90,29 @@ impl Buffer {
     #[inline(always)]
     pub fn extend(&mut self, bytes: &[u8]) {
         let end = self.len + bytes.len();
-        if end > self.room.len() {
-            self.grow(end);
-        }
+        self.reserve(bytes.len());
         self.room[self.len..end].copy_from_slice(bytes);
         self.len = end;
     }
 
-    /// Appends the first `len` bytes of `room`. Most records are short, and a copy of constant length needs no call.
+    /// Appends bytes that `other` has stored. Most records are short, and a copy of constant length needs no call.
     #[inline(always)]
-    pub fn append(&mut self, room: &[u8], len: usize) {
-        match room.first_chunk::<48>() {
+    pub fn append(&mut self, other: &Self, at: usize, len: usize) {
+        let stored = other.room.get(at..).unwrap_or_default();
+        match stored.first_chunk::<48>() {
             Some(short) if len <= 48 => {
+                self.reserve(short.len());
                 self.store(self.len, *short);
                 self.len += len;
             }
-            _ => self.extend(&room[..len]),
+            _ => self.extend(&stored[..len]),
         }
-    }
-
-    /// Its bytes, and whatever follows them.
-    #[inline(always)]
-    pub fn room(&self) -> &[u8] {
-        &self.room
     }
 
     /// Appends a copy of some of its own bytes.
     pub fn repeat(&mut self, range: Range<usize>) {
         let end = self.len + range.len();
-        if end > self.room.len() {
-            self.grow(end);
-        }
+        self.reserve(range.len());
         self.room.copy_within(range, self.len);
         self.len = end;
     }
@@ -135,6 +129,7 @@ impl Buffer {
 
     #[inline(always)]
     pub fn encoded(&mut self, (bytes, len): ([u8; 9], usize)) {
+        self.reserve(bytes.len());
         self.store(self.len, bytes);
         self.len += len;
     }

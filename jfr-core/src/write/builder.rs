@@ -1,7 +1,7 @@
 //! Events field by field.
 //!
-//! Integers and handles go into a small array that needs no bounds checks. Anything else first moves that array to the
-//! scratch buffer, where the general encoder takes over.
+//! Integers and handles are encoded right behind the events so far. Anything else first moves what is staged there to
+//! the scratch buffer, where the general encoder takes over.
 
 use super::datum::Scalar;
 use super::encoder::{in_field, plainly, refusal};
@@ -16,17 +16,14 @@ const BORROWED: usize = 4;
 /// So many varints and the type's id stay below 128 bytes, a size that takes one byte.
 const STAGED_FIELDS: usize = 12;
 
-/// Room for a varint at any `u8` offset.
-pub(super) type Stage = [u8; 256 + 8];
-
 /// An event in the making; see [`Writer::event`](super::Writer::event). Dropped without a commit, it leaves no trace.
 #[must_use = "the event is written by `commit`"]
 pub struct EventBuilder<'w> {
     local: &'w mut Local,
     ty: &'w EventType,
-    /// The values given so far, and the bytes on the stage. Kept here, they stay in registers.
+    /// The values given so far, and where their bytes end on the stage. Kept here, they stay in registers.
     given: usize,
-    staged: usize,
+    end: u32,
     /// Whether the record's start is in the scratch buffer.
     spilled: bool,
     start: Option<i64>,
@@ -38,8 +35,20 @@ impl<'w> EventBuilder<'w> {
     #[inline(always)]
     pub(super) fn new(local: &'w mut Local, ty: &'w EventType) -> Self {
         let (id, len) = ty.info.encoded_id;
-        local.stage[1..10].copy_from_slice(&id);
-        Self { local, ty, given: 0, staged: 1 + len, spilled: false, start: None, handles: [None; _], handle_count: 0 }
+        let stage = local.lane.stage();
+        stage.reserve(128);
+        let after_size = stage.len() + 1;
+        stage.store(after_size, id);
+        Self {
+            local,
+            ty,
+            given: 0,
+            end: (after_size + len) as u32,
+            spilled: false,
+            start: None,
+            handles: [None; _],
+            handle_count: 0,
+        }
     }
 
     /// Gives the next field its value. An inline struct takes one call for each of its fields. A mistake is reported by
@@ -64,12 +73,17 @@ impl<'w> EventBuilder<'w> {
         }
         match plainly(self.ty.code(self.given), value).filter(|_| is_held) {
             Some((bytes, len)) => {
-                self.local.stage[usize::from(self.staged as u8)..][..9].copy_from_slice(&bytes);
-                self.staged += len;
+                self.local.lane.stage().store(self.end as usize, bytes);
+                self.end += len as u32;
             }
             None => {
                 self.spill();
-                put_slowly(self.local, self.ty, self.given, value);
+                // Made anew, so that the fast path need not keep it in memory.
+                match value {
+                    Scalar::Signed(number) => put_slowly(self.local, self.ty, self.given, &Scalar::Signed(number)),
+                    Scalar::Constant(held) => put_slowly(self.local, self.ty, self.given, &Scalar::Constant(held)),
+                    other => put_slowly(self.local, self.ty, self.given, &{ other }),
+                }
             }
         }
         self.given += 1;
@@ -86,9 +100,13 @@ impl<'w> EventBuilder<'w> {
         let handles = self.handles;
         let reach = handles.iter().flatten().fold(0, |bits, constant| bits | constant.reach);
         let is_sound = self.given == self.ty.slots.len() && self.local.owns(&self.ty.info);
-        if let Some(start) = self.start.filter(|_| is_sound && !self.spilled && reach < limits::WRITTEN_BYTES / 8) {
-            self.local.stage[0] = self.staged as u8;
-            return self.local.commit_staged(start, self.staged, &handles);
+        let is_plain = is_sound && !self.spilled && reach < limits::WRITTEN_BYTES / 8;
+        if let Some(start) = self.start.filter(|start| is_plain && !self.local.shared.is_late(*start)) {
+            let Local { shared, lane, .. } = self.local;
+            let stage = lane.stage();
+            let size = self.end as usize - stage.len();
+            stage.store(stage.len(), [size as u8]);
+            return shared.append_staged(lane, start, size, handles.into_iter().flatten());
         }
         self.spill();
         commit_slowly(self.local, self.ty, self.given, self.handles)
@@ -96,24 +114,26 @@ impl<'w> EventBuilder<'w> {
 
     #[inline(always)]
     fn spill(&mut self) {
-        spill(self.local, self.ty, self.staged, self.spilled);
-        (self.staged, self.spilled) = (0, true);
+        (self.end, self.spilled) = (spill(self.local, self.ty, self.end, self.spilled), true);
     }
 }
 
-#[inline(never)]
-fn spill(local: &mut Local, ty: &EventType, staged: usize, again: bool) {
+/// Returns the end of the emptied stage.
+#[cold]
+fn spill(local: &mut Local, ty: &EventType, end: u32, again: bool) -> u32 {
     if !again {
         local.begin_event(&ty.info);
     }
-    local.scratch.bytes.append(&local.stage, staged);
+    let stage = local.lane.stage();
+    local.scratch.bytes.append(stage, stage.len(), end as usize - stage.len());
+    stage.len() as u32
 }
 
 #[inline(never)]
-fn put_slowly(local: &mut Local, ty: &EventType, position: usize, value: Scalar<'_>) {
+fn put_slowly(local: &mut Local, ty: &EventType, position: usize, value: &Scalar<'_>) {
     if let (Some(field), None) = (ty.slots.get(position), &local.scratch.error) {
         let mut encoder = local.encoder();
-        encoder.scratch.error = encoder.field(field, value).err().map(|error| in_field(error, field));
+        encoder.scratch.error = encoder.field(field, *value).err().map(|error| in_field(error, field));
         encoder.end_field(field);
     }
 }

@@ -208,16 +208,21 @@ impl<S: Sink> Writer<S> {
         let out = &mut encoder.scratch.bytes;
         out.push(truncated.into());
         out.varint(frames.len() as u64);
+        out.reserve(4 * 9 * frames.len());
         let (mut len, mut own) = (out.len(), true);
+        let mut store = |(bytes, used): ([u8; 9], usize)| {
+            out.store(len, bytes);
+            len += used;
+        };
+        // An unknown one is -1. As a constant, it need not be worked out.
+        let int =
+            |number: i32| if number == -1 { varint(u32::MAX.into()) } else { varint(number.cast_unsigned().into()) };
         for frame in frames {
             own &= frame.method.0.tag == stacks.method_tag;
-            let numbers = [frame.line, frame.bytecode_index].map(|number| varint(number.cast_unsigned().into()));
-            for (bytes, used) in
-                [frame.method.0.encoded, numbers[0], numbers[1], stacks.kinds[frame.kind as usize].encoded]
-            {
-                out.store(len, bytes);
-                len += used;
-            }
+            store(frame.method.0.encoded);
+            store(int(frame.line));
+            store(int(frame.bytecode_index));
+            store(stacks.kinds[frame.kind as usize].encoded);
         }
         out.set_len(len);
         let references = || {

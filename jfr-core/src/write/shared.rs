@@ -4,7 +4,7 @@
 
 use std::io;
 use std::sync::atomic::{AtomicBool, AtomicI64, AtomicU64, Ordering};
-use std::sync::{Arc, Mutex, OnceLock, PoisonError};
+use std::sync::{Arc, Mutex, MutexGuard, OnceLock, PoisonError};
 use std::thread::{self, JoinHandle};
 
 use super::buffer::Buffer;
@@ -51,7 +51,18 @@ pub(super) struct Lane {
     is_alone: AtomicBool,
 }
 
+#[inline(always)]
+fn exclusive(batch: &mut Mutex<Batch>) -> &mut Batch {
+    batch.get_mut().unwrap_or_else(PoisonError::into_inner)
+}
+
 impl Lane {
+    /// The builder encodes past the end of this buffer, where a writer without clones can leave the record.
+    #[inline(always)]
+    pub fn stage(&mut self) -> &mut Buffer {
+        &mut exclusive(&mut self.private).events
+    }
+
     /// Must be called before there is another clone.
     pub fn expect_company(&self) {
         let mut private = lock(&self.private);
@@ -124,27 +135,83 @@ impl Shared {
         lock(&self.batches).retain(|other| !Arc::ptr_eq(other, &lane.listed));
     }
 
-    /// Takes one event's record, which is the first `len` bytes of `room`, with the constants that it refers to.
+    /// Whether an event of this time may have to end the chunk first, or the writer has stopped.
+    #[inline(always)]
+    pub fn is_late(&self, start: i64) -> bool {
+        start >= self.alarm.load(Ordering::Relaxed)
+    }
+
+    /// Takes one event's record, with the constants that it refers to.
     #[inline(always)]
     pub fn append<'a>(
         self: &Arc<Self>,
         lane: &mut Lane,
         start: i64,
-        (room, len): (&[u8], usize),
+        record: &Buffer,
         constants: impl Iterator<Item = &'a Constant>,
     ) -> Result<()> {
-        let mut guard = (!*lane.is_alone.get_mut()).then(|| lock(&lane.listed));
-        if start >= self.alarm.load(Ordering::Relaxed) {
-            let was_locked = guard.take().is_some();
-            self.wake(lane, Ticks(start))?;
-            guard = was_locked.then(|| lock(&lane.listed));
-            // Under the lock, so that `finish` either sees this event or is seen.
-            if self.stopped.load(Ordering::Relaxed) {
-                return Err(self.record(|_| Ok(())).err().unwrap_or_else(|| ErrorKind::Finished.into()));
-            }
+        if !*lane.is_alone.get_mut() {
+            let mut batch = self.lock_listed(&lane.listed, start)?;
+            batch.events.append(record, 0, record.len());
+            return self.account(&mut batch, start, constants);
         }
-        let batch = guard.as_deref_mut().unwrap_or(lane.private.get_mut().unwrap_or_else(PoisonError::into_inner));
-        batch.events.append(room, len);
+        if self.is_late(start) {
+            self.wake(Some(lane), Ticks(start))?;
+            self.check_running()?;
+        }
+        lane.stage().append(record, 0, record.len());
+        self.account(exclusive(&mut lane.private), start, constants)
+    }
+
+    /// Takes the record of `len` bytes that follows the end of the lane's stage. It must not be [late](Self::is_late).
+    #[inline(always)]
+    pub fn append_staged<'a>(
+        self: &Arc<Self>,
+        lane: &mut Lane,
+        start: i64,
+        len: usize,
+        constants: impl Iterator<Item = &'a Constant>,
+    ) -> Result<()> {
+        let private = exclusive(&mut lane.private);
+        if *lane.is_alone.get_mut() {
+            private.events.set_len(private.events.len() + len);
+            return self.account(private, start, constants);
+        }
+        let mut batch = self.lock_listed(&lane.listed, start)?;
+        batch.events.append(&private.events, 0, len);
+        self.account(&mut batch, start, constants)
+    }
+
+    #[inline(always)]
+    fn lock_listed<'b>(&self, listed: &'b Mutex<Batch>, start: i64) -> Result<MutexGuard<'b, Batch>> {
+        let mut batch = lock(listed);
+        if self.is_late(start) {
+            drop(batch);
+            self.wake(None, Ticks(start))?;
+            batch = lock(listed);
+            // Under the lock, so that `finish` either sees this event or is seen.
+            self.check_running()?;
+        }
+        Ok(batch)
+    }
+
+    #[cold]
+    fn check_running(&self) -> Result<()> {
+        if self.stopped.load(Ordering::Relaxed) {
+            self.record(|_| Ok(())).and(Err(ErrorKind::Finished.into()))
+        } else {
+            Ok(())
+        }
+    }
+
+    /// Notes what the batch's last event needs.
+    #[inline(always)]
+    fn account<'a>(
+        self: &Arc<Self>,
+        batch: &mut Batch,
+        start: i64,
+        constants: impl Iterator<Item = &'a Constant>,
+    ) -> Result<()> {
         batch.latest = batch.latest.max(start);
         constants.for_each(|constant| {
             let recent = &mut batch.recent[constant.serial as usize % Batch::RECENT];
@@ -192,13 +259,13 @@ impl Shared {
     }
 
     #[cold]
-    fn wake(&self, lane: &Lane, start: Ticks) -> Result<()> {
+    fn wake(&self, lane: Option<&Lane>, start: Ticks) -> Result<()> {
         let now = self.time.now().unwrap_or(start);
         // An event's own time proves nothing where there is a clock.
         if now.0 < self.alarm.load(Ordering::Relaxed) {
             return Ok(());
         }
-        self.drain(Some(lane))?;
+        self.drain(lane)?;
         self.record(|recording| self.end_if_due(recording, now))
     }
 

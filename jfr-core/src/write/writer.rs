@@ -8,7 +8,6 @@ use std::sync::Arc;
 
 use serde::Serialize;
 
-use super::builder::Stage;
 use super::encoder::{Scratch, refusal};
 use super::known::KnownTypes;
 use super::registry::Registry;
@@ -32,15 +31,14 @@ pub struct Writer<S: Sink = File> {
 
 /// All of one clone but the sink's type.
 pub(crate) struct Local {
-    shared: Arc<Shared>,
+    pub(super) shared: Arc<Shared>,
     /// Ends the recording when the last clone goes.
     owner: Arc<Owner>,
-    lane: Lane,
+    pub(super) lane: Lane,
     /// A copy of the registry's, so that encoding takes no lock.
     types: Arc<Vec<Arc<TypeInfo>>>,
     writer: u64,
     pub scratch: Scratch,
-    pub(super) stage: Stage,
     pub(super) known: KnownTypes,
 }
 
@@ -169,7 +167,6 @@ impl Local {
             types,
             writer,
             scratch: Scratch::default(),
-            stage: [0; _],
             known: KnownTypes::default(),
         }
     }
@@ -261,13 +258,7 @@ impl Local {
         }
         self.scratch.bytes.patch_size();
         let constants = borrowed.iter().flatten().copied().chain(&self.scratch.references);
-        self.shared.append(&mut self.lane, start, (self.scratch.bytes.room(), self.scratch.bytes.len()), constants)
-    }
-
-    /// Hands over a whole record on the stage.
-    #[inline(always)]
-    pub(super) fn commit_staged(&mut self, start: i64, len: usize, borrowed: &[Option<&Constant>]) -> Result<()> {
-        self.shared.append(&mut self.lane, start, (&self.stage, len), borrowed.iter().flatten().copied())
+        self.shared.append(&mut self.lane, start, &self.scratch.bytes, constants)
     }
 
     #[cold]

@@ -107,3 +107,13 @@ fn a_full_disk_is_reported() {
     let error = jfr_core::write::Writer::create("/dev/full").and_then(|writer| writer.flush()).unwrap_err();
     assert!(error.to_string().contains("No space left"), "{error}");
 }
+
+#[test]
+fn a_failure_in_the_background_reaches_the_caller() {
+    let disk = Faulty(Arc::new(Mutex::new(Disk { fails_at: 40, ..Disk::default() })));
+    let mut writer = jfr_core::write::Options::default().buffer_size(64 << 10).open(disk.clone()).unwrap();
+    let ty = define_sample(&mut writer).unwrap();
+    let error = (1..1_000_000).try_for_each(|number| sample(&mut writer, &ty, number)).unwrap_err();
+    assert!(error.to_string().contains("no storage space"), "{error}");
+    assert_holds(&disk.0.lock().unwrap().bytes, 1);
+}

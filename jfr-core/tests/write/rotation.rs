@@ -71,3 +71,19 @@ fn threads_write_while_another_flushes_and_rotates() {
     assert!(read.into_iter().eq(0..4 * EACH));
     assert!(matches!(sample(&mut late, &ty, 1).unwrap_err().kind(), jfr_core::ErrorKind::Finished));
 }
+
+#[test]
+fn events_keep_their_order_through_the_background_thread_and_a_late_clone() {
+    let mut writer = Options::default().buffer_size(64 << 10).chunk_size(1 << 20).open(Vec::new()).unwrap();
+    let (ty, mut clone) = (define_sample(&mut writer).unwrap(), None);
+    for number in 0..60_000 {
+        sample(&mut writer, &ty, number).unwrap();
+        if number % 25_001 == 0 {
+            clone.as_ref().unwrap_or(&writer).flush().unwrap();
+        }
+        if number == 30_123 {
+            clone = Some(writer.clone());
+        }
+    }
+    assert!(samples(&clone.unwrap().finish().unwrap()).into_iter().eq(0..60_000));
+}

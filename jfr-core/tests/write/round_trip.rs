@@ -160,3 +160,31 @@ proptest! {
         prop_assert_eq!(built, serialized);
     }
 }
+
+#[test]
+fn the_builder_takes_any_number_of_integers_and_handles() {
+    for (fields, is_cloned) in (0..40).flat_map(|fields| [(fields, false), (fields, true)]) {
+        let mut writer = options().open(Vec::new()).unwrap();
+        let _clone = is_cloned.then(|| writer.clone());
+        let field = |nth| match nth % 4 {
+            3 => FieldDef::reference(format!("f{nth}"), "java.lang.Class"),
+            _ => FieldDef::long(format!("f{nth}")),
+        };
+        let ty = writer.define((0..fields).map(field).fold(TypeDef::event("test.Wide"), TypeDef::field)).unwrap();
+        let classes: Vec<_> = (0..fields).map(|nth| writer.class(&*format!("C{nth}")).unwrap()).collect();
+        drop(writer.event(&ty).put(Ticks(-1)).put(7));
+        for _ in 0..2 {
+            let event = (0..fields).fold(writer.event(&ty).put(Ticks(1)), |event, nth| match nth % 4 {
+                3 => event.put(&classes[nth]),
+                _ => event.put(-(nth as i64)),
+            });
+            event.commit().unwrap();
+        }
+        let shown = |value: Value<'_>| to_json(value.as_object().map_or(value, |class| class.get("name").unwrap()));
+        let read = each_event(&writer.finish().unwrap(), |event| {
+            event.fields().skip(1).map(|(_, value)| shown(value)).collect::<Vec<_>>()
+        });
+        let expected = (0..fields as i64).map(|nth| if nth % 4 == 3 { json!(format!("C{nth}")) } else { json!(-nth) });
+        assert_eq!(read, vec![expected.collect::<Vec<_>>(); 2]);
+    }
+}
