@@ -44,7 +44,8 @@ fn text_as_people_save_it_gives_the_same_bytes() {
     let events = format!("{CALL}\n{CALL}\n");
     let clean = write(folder.path(), SCHEMA.as_bytes(), events.as_bytes()).1.unwrap();
     assert_eq!(crate::values(&output_for(&["print"], &clean), "path"), ["\"/å\""; 2]);
-    let ways: [fn(&str) -> Vec<u8>; 4] = [
+    let ways: [fn(&str) -> Vec<u8>; 5] = [
+        |text| text.replace("200}", "200.0}").into(),
         |text| format!("\u{feff}{}", text.replace('\n', "\r\n")).into(),
         |text| format!("\n{}", text.replace('\n', " \n\n\t\n")).into(),
         |text| text.trim_end().into(),

@@ -20,6 +20,10 @@ impl Encoder<'_> {
             (Primitive::Double, _) => real(value).map(|real| out.extend(&real.to_be_bytes())),
             (_, Scalar::Signed(value)) => self.integer(field, primitive, value.into()),
             (_, Scalar::Unsigned(value)) => self.integer(field, primitive, value.into()),
+            // Tools that have only doubles write 200.0. From 2^53 on, they may have rounded.
+            (_, Scalar::Real(value)) if value.fract() == 0.0 && value.abs() < (1u64 << 53) as f64 => {
+                self.integer(field, primitive, value as i128)
+            }
             _ => self.time(field, value)?.and_then(|number| self.integer(field, primitive, number)),
         };
         written.ok_or_else(|| self.mismatch(field, &value.describe()))
