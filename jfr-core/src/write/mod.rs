@@ -37,6 +37,7 @@ mod datum;
 mod encoder;
 mod iso;
 mod known;
+mod lane;
 mod metadata;
 mod options;
 mod output;

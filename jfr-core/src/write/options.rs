@@ -133,6 +133,11 @@ impl Timebase {
         }
     }
 
+    /// The time that an event makes it. A header cannot hold one past 2262, and chunks must still be able to follow.
+    pub(super) fn reached_by(&self, event: Ticks) -> Ticks {
+        event.min(Ticks(i64::MAX.saturating_sub(self.origin) - (1 << 40)))
+    }
+
     /// Wraps around, as readers do.
     pub fn ticks(&self, epoch_nanos: i64) -> Ticks {
         Ticks(epoch_nanos.wrapping_sub(self.origin))

@@ -4,11 +4,12 @@
 
 use std::io;
 use std::sync::atomic::{AtomicBool, AtomicI64, AtomicU64, Ordering};
-use std::sync::{Arc, Mutex, MutexGuard, OnceLock, PoisonError};
+use std::sync::{Arc, Mutex, MutexGuard, OnceLock};
 use std::thread::{self, JoinHandle};
 
 use super::buffer::Buffer;
 use super::constant::Interner;
+use super::lane::{Batch, Lane, exclusive};
 use super::options::Timebase;
 use super::output::{AnySink, Output};
 use super::recording::Recording;
@@ -16,61 +17,6 @@ use super::registry::Registry;
 use super::{Constant, Options, Sink, lock};
 use crate::model::{ChunkHeader, Region, Ticks};
 use crate::{Error, ErrorKind, Result};
-
-/// The events of one clone that are not in the recording yet. Its lock is contended only during a flush.
-struct Batch {
-    events: Buffer,
-    /// What they refer to. It goes with them, as they may land in a chunk that has not begun.
-    constants: Vec<Constant>,
-    /// The serials of recent `constants`, to keep most repeats out.
-    recent: [u64; Self::RECENT],
-    /// The bytes of the constants that the chunk probably lacks.
-    owed: usize,
-    latest: i64,
-}
-
-impl Batch {
-    const RECENT: usize = 256;
-
-    fn new() -> Self {
-        Self { events: Buffer::default(), constants: Vec::new(), recent: [0; _], owed: 0, latest: i64::MIN }
-    }
-
-    #[inline(always)]
-    fn weight(&self) -> usize {
-        self.events.len() + self.owed
-    }
-}
-
-/// Where one clone collects its events.
-pub(super) struct Lane {
-    /// Where the flush of another clone finds them.
-    listed: Arc<Mutex<Batch>>,
-    /// Until the writer is cloned, no one else can flush, so `&mut` reaches the events without a lock.
-    private: Mutex<Batch>,
-    is_alone: AtomicBool,
-}
-
-#[inline(always)]
-fn exclusive(batch: &mut Mutex<Batch>) -> &mut Batch {
-    batch.get_mut().unwrap_or_else(PoisonError::into_inner)
-}
-
-impl Lane {
-    /// The builder encodes past the end of this buffer, where a writer without clones can leave the record.
-    #[inline(always)]
-    pub fn stage(&mut self) -> &mut Buffer {
-        &mut exclusive(&mut self.private).events
-    }
-
-    /// Must be called before there is another clone.
-    pub fn expect_company(&self) {
-        let mut private = lock(&self.private);
-        if self.is_alone.swap(false, Ordering::Relaxed) {
-            std::mem::swap(&mut *private, &mut *lock(&self.listed));
-        }
-    }
-}
 
 pub(super) struct Shared {
     pub registry: Arc<Mutex<Registry>>,
@@ -260,7 +206,7 @@ impl Shared {
 
     #[cold]
     fn wake(&self, lane: Option<&Lane>, start: Ticks) -> Result<()> {
-        let now = self.time.now().unwrap_or(start);
+        let now = self.time.now().unwrap_or(self.time.reached_by(start));
         // An event's own time proves nothing where there is a clock.
         if now.0 < self.alarm.load(Ordering::Relaxed) {
             return Ok(());
@@ -296,7 +242,7 @@ impl Shared {
             if recording.size().is_some_and(|size| size + batch.weight() > self.options.chunk_size) {
                 recording.end(0)?;
             }
-            recording.latest = recording.latest.max(Ticks(batch.latest));
+            recording.latest = recording.latest.max(self.time.reached_by(Ticks(batch.latest)));
             recording.add(batch.events.as_slice(), &mut batch.constants)?;
             if commit { recording.commit() } else { Ok(()) }
         });

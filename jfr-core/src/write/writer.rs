@@ -10,8 +10,9 @@ use serde::Serialize;
 
 use super::encoder::{Scratch, refusal};
 use super::known::KnownTypes;
+use super::lane::Lane;
 use super::registry::Registry;
-use super::shared::{Lane, Owner, Shared};
+use super::shared::{Owner, Shared};
 use super::{Constant, Encoder, EventBuilder, EventType, Handle, Options, Sink, TypeInfo, lock, ser};
 use crate::model::{Region, Ticks, TypeId};
 use crate::read::varint_at;

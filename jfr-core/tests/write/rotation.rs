@@ -87,3 +87,13 @@ fn events_keep_their_order_through_the_background_thread_and_a_late_clone() {
     }
     assert!(samples(&clone.unwrap().finish().unwrap()).into_iter().eq(0..60_000));
 }
+
+#[test]
+fn an_event_at_the_end_of_time_leaves_the_clock_sound() {
+    let mut writer = options().chunk_time(Duration::from_secs(1)).open(Vec::new()).unwrap();
+    let ty = define_sample(&mut writer).unwrap();
+    for time in [i64::MAX, 1, i64::MAX] {
+        sample(&mut writer, &ty, time).and_then(|()| writer.rotate()).unwrap();
+    }
+    assert_eq!(samples(&writer.finish().unwrap()), [i64::MAX, 1, i64::MAX]);
+}
