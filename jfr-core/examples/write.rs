@@ -1,6 +1,7 @@
 //! Writes events to a file on one thread, and prints the nanoseconds that each took, for `scripts/bench`.
 //!
 //!     write builder FILE      five longs, a thread and a stack handle, field by field
+//!     write cloned FILE       the same through a clone of the writer, which takes a lock of its own
 //!     write serde FILE        the same from a struct
 //!     write known-stack FILE  as `builder`, and each event interns one of 1,000 stacks of 32 frames
 //!     write new-stack FILE    as `builder`, and each event interns a stack of 32 frames that is new
@@ -69,8 +70,9 @@ fn main() -> Result<()> {
     let stacks = (0..64).map(|line| intern(&mut writer, line)).collect::<Result<Vec<_>>>()?;
     let five = |n: i64| Five::new(n, thread, &stacks[n as usize % 64]);
 
+    let _other = (mode == "cloned").then(|| writer.clone());
     match mode.as_str() {
-        "builder" => time(writer, 20_000_000, |writer, n| five(n).build(writer, ty)),
+        "builder" | "cloned" => time(writer, 20_000_000, |writer, n| five(n).build(writer, ty)),
         "serde" => time(writer, 5_000_000, |writer, n| writer.write(ty, &five(n))),
         "known-stack" => time(writer, 2_000_000, |w, n| Five::new(n, thread, &intern(w, n % 1000)?).build(w, ty)),
         "new-stack" => time(writer, 500_000, |w, n| Five::new(n, thread, &intern(w, n)?).build(w, ty)),
