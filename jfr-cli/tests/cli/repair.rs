@@ -70,3 +70,13 @@ fn the_repository_of_a_killed_jvm() {
         }
     }
 }
+
+#[test]
+fn an_event_type_named_like_a_well_known_struct_is_renamed() {
+    let mut chunk = Chunk::at(0);
+    chunk.declare_event("jdk.types.OldObject", "long startTime, long size");
+    chunk.event("OldObject", jfr_testdata::fields![1_000, 7]);
+    let recording = repair(&chunk.bytes()).1.unwrap();
+    output_for(&["validate"], &recording);
+    assert_eq!(values(&output_for(&["print", "--events", "OldObject_"], &recording), "size"), ["7"]);
+}

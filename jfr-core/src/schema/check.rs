@@ -73,6 +73,7 @@ fn require(holds: bool, message: impl FnOnce() -> String) -> Verdict {
 
 fn check_type(ty: &TypeDef, lookup: Lookup<'_, '_>) -> Verdict {
     require(Primitive::named(&ty.name).is_none(), || "the name is that of a primitive".into())?;
+    require(ty.known() == Known::of(&ty.name), || "readers take the name for that of a struct".into())?;
     for part in ty.name.split('.') {
         require(names::is_identifier(part), || {
             format!("{part:?} is not a Java identifier, so the JDK rejects the name")

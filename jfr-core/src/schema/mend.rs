@@ -113,7 +113,7 @@ fn define(metadata: &Metadata, ty: &Type) -> Option<TypeDef> {
     })
 }
 
-/// With `_` for what no Java name may hold.
+/// With `_` for what no Java name may hold, and after a well-known struct's name on another kind of type.
 fn type_name(ty: &Type) -> String {
     let part = |part: &str| {
         let mut part: String = part.chars().map(|c| if names::continues_identifier(c) { c } else { '_' }).collect();
@@ -122,7 +122,8 @@ fn type_name(ty: &Type) -> String {
         }
         part
     };
-    ty.name().split('.').map(part).collect::<Vec<_>>().join(".")
+    let is_impostor = ty.known().is_some() && !matches!(ty.kind(), TypeKind::Struct);
+    ty.name().split('.').map(part).collect::<Vec<_>>().join(".") + if is_impostor { "_" } else { "" }
 }
 
 /// Gives the types that readers know by name the fields that they look for, in their places.

@@ -76,6 +76,7 @@ fn types_that_a_reader_rejects() {
         ("stackTrace", event().field(FieldDef::long("stackTrace"))),
         ("id", TypeDef::event("jdk.ActiveSetting").field(FieldDef::char("id"))),
         ("simple", TypeDef::new(Kind::Simple, "jdk.types.ThreadGroup").field(FieldDef::string("name"))),
+        ("that of a struct", TypeDef::event("jdk.types.OldObject")),
         ("test.Sample", TypeDef::event("test.Sample")),
     ];
     for (message, ty) in types {
