@@ -58,6 +58,10 @@
     <Field name="spanId" type="long" label="Span Id"/>
     <Field name="localRootSpanId" type="long" label="Local Root Span Id"/>
   </Event>
+  <!-- Only jfrtool's agent writes this: a sampled block has been freed. -->
+  <Event name="datadog.NativeMemoryFree" label="Native Free" category="Datadog, Profiling" thread="true">
+    <Field name="address" type="long" contentType="address" label="Address"/>
+  </Event>
   <!-- Datadog declares the duration fourth, where the JDK misreads it. -->
   <Event name="datadog.NativeSocketEvent" label="Native Socket Operation" category="Datadog, Profiling" duration="true" thread="true" stackTrace="true">
     <Field name="operation" type="string" label="Operation"/>
@@ -68,6 +72,15 @@
     <Field name="localRootSpanId" type="long" label="Local Root Span Id"/>
   </Event>
 
+  <!-- Only jfrtool's agent writes this. -->
+  <Event name="datadog.Scope" label="Scope" category="Datadog, Profiling" duration="true" thread="true">
+    <Field name="traceId" type="string" label="Trace Id" description="32 hexadecimal digits"/>
+    <Field name="parentId" type="long" label="Parent Span Id"/>
+    <Field name="operationName" type="string" pooled="true" label="Operation"/>
+    <Field name="cpuTime" type="long" contentType="nanos" label="CPU Time"/>
+    <Field name="spanId" type="long" label="Span Id"/>
+    <Field name="localRootSpanId" type="long" label="Local Root Span Id"/>
+  </Event>
   <Event name="datadog.Endpoint" label="Endpoint" category="Datadog, Profiling" duration="true" thread="true" stackTrace="true">
     <Field name="endpoint" type="string" pooled="true" label="Endpoint"/>
     <Field name="operation" type="profiler.types.AttributeValue" label="Operation"/>

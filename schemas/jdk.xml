@@ -38,6 +38,27 @@
     <Field name="address" type="ulong" contentType="address" label="Address"/>
   </Event>
 
+  <!-- The JDK has no events for these, so they are async-profiler's. A size is the bytes that the sample stands for. -->
+  <Event name="profiler.WallClockSample" label="Wall-Clock Sample" category="Java Virtual Machine, Profiling">
+    <Field name="sampledThread" type="Thread" label="Thread"/>
+    <Field name="stackTrace" type="StackTrace" label="Stack Trace"/>
+    <Field name="state" type="ThreadState" label="Thread State"/>
+    <Field name="samples" type="uint" label="Samples"/>
+    <Field name="timeSpan" type="long" contentType="tickspan" label="Time Span"/>
+  </Event>
+  <Event name="profiler.LiveObject" label="Live Object" category="Java Application" thread="true" stackTrace="true">
+    <Field name="objectClass" type="Class" label="Object Class"/>
+    <Field name="allocationSize" type="ulong" contentType="bytes" label="Size"/>
+    <Field name="allocationTime" type="long" contentType="tickstamp" label="Allocation Time"/>
+  </Event>
+  <Event name="profiler.Malloc" label="Native Allocation" category="Java Virtual Machine, Native Memory" thread="true" stackTrace="true">
+    <Field name="address" type="ulong" contentType="address" label="Address"/>
+    <Field name="size" type="ulong" contentType="bytes" label="Size"/>
+  </Event>
+  <Event name="profiler.Free" label="Native Free" category="Java Virtual Machine, Native Memory" thread="true" stackTrace="true">
+    <Field name="address" type="ulong" contentType="address" label="Address"/>
+  </Event>
+
   <Event name="jdk.CPULoad" label="CPU Load" category="Operating System, Processor">
     <Field name="jvmUser" type="float" contentType="percentage" label="JVM User"/>
     <Field name="jvmSystem" type="float" contentType="percentage" label="JVM System"/>

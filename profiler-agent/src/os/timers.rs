@@ -1,0 +1,99 @@
+//! The two ways to have a thread signalled for each interval of CPU time that it uses.
+#![allow(unsafe_code)]
+
+use std::ffi::c_int;
+use std::io;
+use std::os::fd::{AsRawFd, FromRawFd, OwnedFd, RawFd};
+use std::time::Duration;
+
+use perf_event_open_sys::{bindings as perf, ioctls, perf_event_open};
+use rustix::process::{Resource, getrlimit};
+
+use super::clock;
+
+fn checked(status: i64) -> io::Result<c_int> {
+    if status < 0 { Err(io::Error::last_os_error()) } else { Ok(status as c_int) }
+}
+
+/// A POSIX timer on a thread's CPU clock. The kernel looks at it only once a tick, and counts what it missed.
+#[derive(Debug)]
+pub struct Timer(c_int);
+
+impl Timer {
+    /// Signals the thread with `value`, after `first` and then after each `interval`.
+    pub fn start(thread: i32, signal: c_int, value: u64, first: Duration, interval: Duration) -> io::Result<Self> {
+        let time = |span: Duration| libc::timespec { tv_sec: span.as_secs() as _, tv_nsec: span.subsec_nanos().into() };
+        let schedule = libc::itimerspec { it_interval: time(interval), it_value: time(first) };
+        // SAFETY: all zeros are a valid `sigevent`, and the calls get pointers to locals of the kernel's types.
+        unsafe {
+            let (mut event, mut id): (libc::sigevent, c_int) = (std::mem::zeroed(), 0);
+            (event.sigev_notify, event.sigev_notify_thread_id) = (libc::SIGEV_THREAD_ID, thread);
+            (event.sigev_signo, event.sigev_value.sival_ptr) = (signal, value as *mut _);
+            checked(libc::syscall(libc::SYS_timer_create, clock::of_thread(thread), &raw const event, &raw mut id))?;
+            let timer = Self(id);
+            checked(libc::syscall(libc::SYS_timer_settime, id, 0, &raw const schedule, 0usize)).map(|_| timer)
+        }
+    }
+}
+
+impl Drop for Timer {
+    fn drop(&mut self) {
+        // SAFETY: the timer is this value's.
+        unsafe { libc::syscall(libc::SYS_timer_delete, self.0) };
+    }
+}
+
+/// A perf event on a thread's CPU clock, the time in the kernel included. Once started, it runs without being re-armed.
+#[derive(Debug)]
+pub struct PerfEvent(OwnedFd);
+
+impl PerfEvent {
+    /// No event has a descriptor this high.
+    pub const DESCRIPTORS: usize = 1 << 15;
+
+    /// An event that is not yet started. The first of a machine can take a tenth of a second.
+    ///
+    /// It takes a descriptor that the program is not likely to miss: in the lower half of those that it may have, and
+    /// above those that `select` can watch if there are enough.
+    pub fn open(thread: i32, period: Duration) -> io::Result<Self> {
+        let limit = getrlimit(Resource::Nofile).current.unwrap_or(u64::MAX).min(2 * Self::DESCRIPTORS as u64) as RawFd;
+        let mut attributes = perf::perf_event_attr::default();
+        attributes.size = size_of::<perf::perf_event_attr>() as u32;
+        (attributes.type_, attributes.config) = (perf::PERF_TYPE_SOFTWARE, perf::PERF_COUNT_SW_CPU_CLOCK.into());
+        (attributes.sample_period, attributes.wakeup_events) = (period.as_nanos() as u64, 1);
+        attributes.set_disabled(1);
+        // SAFETY: the attributes are whole, and the descriptor is new.
+        let low = unsafe {
+            let opened = perf_event_open(&raw mut attributes, thread, -1, -1, perf::PERF_FLAG_FD_CLOEXEC.into());
+            OwnedFd::from_raw_fd(checked(opened.into())?)
+        };
+        let high = rustix::io::fcntl_dupfd_cloexec(low, (limit / 4).min(1024))?;
+        if high.as_raw_fd() < limit / 2 { Ok(Self(high)) } else { Err(io::Error::from_raw_os_error(libc::EMFILE)) }
+    }
+
+    /// The number that its signals carry.
+    pub fn descriptor(&self) -> usize {
+        self.0.as_raw_fd() as usize
+    }
+
+    /// Has the thread signalled after each period.
+    pub fn start(&self, thread: i32, signal: c_int) -> io::Result<()> {
+        const F_SETSIG: c_int = 10;
+        const F_SETOWN_EX: c_int = 15;
+        const F_OWNER_TID: c_int = 0;
+        let (event, owner) = (self.0.as_raw_fd(), [F_OWNER_TID, thread]);
+        // SAFETY: the descriptor is open, and `owner` is laid out as an `f_owner_ex`.
+        unsafe {
+            checked(libc::fcntl(event, F_SETOWN_EX, &raw const owner).into())?;
+            checked(libc::fcntl(event, F_SETSIG, signal).into())?;
+            checked(libc::fcntl(event, libc::F_SETFL, libc::O_ASYNC).into())?;
+            checked(ioctls::ENABLE(event, 0).into()).map(drop)
+        }
+    }
+
+    /// Changes the period of the event that raised a signal. Runs in the handler.
+    pub fn set_period(descriptor: c_int, nanos: u64) {
+        // SAFETY: it reads one number. If the event was closed meanwhile, no other file knows this request.
+        unsafe { libc::ioctl(descriptor, perf::PERIOD.into(), &raw const nanos) };
+    }
+}

@@ -1,0 +1,98 @@
+//! One frame as the walker notes it, in one word. Names and inlined frames are found later. Runs anywhere.
+
+use crate::memory::Addr;
+
+/// A frame that the walker has passed.
+#[derive(Debug, Clone, Copy, PartialEq, Eq)]
+pub enum Step {
+    /// An address within an instruction of a library.
+    Native(Addr),
+    /// An address within an instruction of generated code that is no method.
+    Stub(Addr),
+    /// Native frames that could not be walked, before the newest Java frame.
+    Gap,
+    /// A compiled method.
+    Compiled {
+        /// The low [`ID_BITS`](Self::ID_BITS) of its compile id.
+        id: u32,
+        /// The return address, or one more than the interrupted one, from the start of the code cache.
+        offset: u32,
+        /// Whether HotSpot must have a scope for just this address, as it has for each call of Java.
+        is_call: bool,
+    },
+    /// An interpreted method, with the low bits of its bytecode pointer. A method has less than 64 KiB of bytecode.
+    Interpreted(Addr, u16),
+    /// A method and its bytecode index.
+    Located {
+        #[allow(missing_docs, reason = "see the variant")]
+        method: Addr,
+        #[allow(missing_docs, reason = "see the variant")]
+        bci: u16,
+        /// Whether it is known to be interpreted.
+        is_interpreted: bool,
+    },
+}
+
+const TAG: u32 = 60;
+const ADDRESS: u64 = (1 << 47) - 1;
+
+impl Step {
+    /// How much of a compile id is kept.
+    pub const ID_BITS: u32 = (1 << 27) - 1;
+
+    /// As one word.
+    #[inline(always)]
+    pub fn pack(self) -> u64 {
+        let method = |Addr(method): Addr, low: u16| (method as u64 & ADDRESS) >> 3 << 16 | u64::from(low);
+        let (tag, rest) = match self {
+            Self::Native(pc) => (0, pc.0 as u64 & ADDRESS),
+            Self::Stub(pc) => (1, pc.0 as u64 & ADDRESS),
+            Self::Compiled { id, offset, is_call } => {
+                (2 + u64::from(is_call), u64::from(id & Self::ID_BITS) << 32 | u64::from(offset))
+            }
+            Self::Interpreted(address, pointer) => (4, method(address, pointer)),
+            Self::Located { method: address, bci, is_interpreted } => {
+                (6 + u64::from(is_interpreted), method(address, bci))
+            }
+            Self::Gap => (5, 0),
+        };
+        tag << TAG | rest
+    }
+
+    /// The reverse of [`pack`](Self::pack).
+    pub fn unpack(word: u64) -> Self {
+        let (pc, method) = (Addr((word & ADDRESS) as usize), Addr((word >> 16 << 3 & ADDRESS) as usize));
+        match word >> TAG {
+            0 => Self::Native(pc),
+            1 => Self::Stub(pc),
+            tag @ (2 | 3) => {
+                Self::Compiled { id: (word >> 32) as u32 & Self::ID_BITS, offset: word as u32, is_call: tag == 3 }
+            }
+            4 => Self::Interpreted(method, word as u16),
+            tag @ (6 | 7) => Self::Located { method, bci: word as u16, is_interpreted: tag == 7 },
+            _ => Self::Gap,
+        }
+    }
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    #[test]
+    fn every_kind_survives_packing() {
+        let high = Addr(0x7fff_ffff_fff8);
+        for step in [
+            Step::Native(high + 7),
+            Step::Stub(high + 1),
+            Step::Gap,
+            Step::Compiled { id: Step::ID_BITS, offset: u32::MAX, is_call: true },
+            Step::Compiled { id: 1, offset: 2, is_call: false },
+            Step::Interpreted(high, u16::MAX),
+            Step::Located { method: high, bci: 7, is_interpreted: true },
+            Step::Located { method: Addr(8), bci: 0, is_interpreted: false },
+        ] {
+            assert_eq!(Step::unpack(step.pack()), step);
+        }
+    }
+}

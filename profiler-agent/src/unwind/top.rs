@@ -1,0 +1,262 @@
+//! From the interrupted instruction to the first Java frame that is whole.
+
+use super::cache::{Site, Sites};
+use super::rule::{Base, Rule};
+use super::{Cut, NativeFrames, Step, Walked, Walker};
+use crate::arch::{self, Emulator, Goal, Register, Registers, Stop, frame};
+use crate::hotspot::{Blob, BlobKind, Frame, JavaState};
+use crate::memory::{Addr, Memory, WORD};
+
+/// Where one step through the top of the stack leads.
+enum Next {
+    /// To code that may be in the middle of anything, since only a stub or a leaf function has returned to it.
+    Unsettled(Registers),
+    /// To a frame that calls a Java method.
+    Java(Frame),
+    /// To the thread's first frame.
+    Root,
+}
+
+/// Stubs call stubs only a few deep. Junk could lead round in a circle.
+const MOST_STUBS: usize = 16;
+/// The limit for native frames that are passed without being shown.
+const MOST_NATIVE_FRAMES: usize = 4096;
+
+impl<M: Memory> Walker<'_, M> {
+    /// `None` if the stack has no Java frame.
+    pub(super) fn top(&mut self, mut registers: Registers, is_own: bool) -> Walked<Option<Frame>> {
+        let mut is_first = true;
+        for _ in 0..MOST_STUBS {
+            let is_generated = self.vm.code.bounds.contains(&registers.pc);
+            let next = if is_generated && !self.is_deoptimising() {
+                self.generated(registers, is_first, is_own)?
+            } else {
+                // An anchor is surer than any way there, and spares the walk if native frames are not wanted.
+                let is_anchored = self.vm.threads.is_anchored(self.memory, self.thread) || self.is_deoptimising();
+                let walked = match self.settings.native {
+                    NativeFrames::Hidden if is_anchored || self.thread == Addr::NULL => Ok(Next::Root),
+                    NativeFrames::Pointers if is_anchored || self.thread == Addr::NULL => {
+                        self.native(registers, is_first, |_, _| Some(Rule::FRAME_POINTER))
+                    }
+                    _ => self.native(registers, is_first, |walker, pc| walker.rules.rule(walker.memory, pc)),
+                };
+                if is_anchored {
+                    if walked.is_err() {
+                        self.push(Step::Gap)?;
+                    }
+                    return self.newest_java_frame();
+                }
+                walked?
+            };
+            match next {
+                Next::Unsettled(caller) => (registers, is_first) = (caller, false),
+                Next::Java(frame) => return Ok(Some(frame)),
+                Next::Root => return Ok(None),
+            }
+        }
+        Err(Cut::Top)
+    }
+
+    fn is_deoptimising(&self) -> bool {
+        self.thread != Addr::NULL && self.memory.follow(self.thread, &[self.vm.threads.deoptimising]).is_some()
+    }
+
+    /// Passes native frames until generated code or the root.
+    fn native(
+        &mut self,
+        mut registers: Registers,
+        mut is_first: bool,
+        rule: impl Fn(&Self, Addr) -> Option<Rule>,
+    ) -> Walked<Next> {
+        for _ in 0..MOST_NATIVE_FRAMES.max(self.settings.depth) {
+            if self.vm.code.bounds.contains(&registers.pc) {
+                return Ok(Next::Unsettled(registers));
+            }
+            let pc = registers.pc - usize::from(!is_first);
+            let rule = rule(self, pc);
+            // Without a rule of its own, only a library vouches for an address.
+            if !is_first && rule.is_none_or(|rule| rule == Rule::FRAME_POINTER) && !self.rules.covers(pc) {
+                return Err(Cut::Native);
+            }
+            self.push_native(Step::Native(pc))?;
+            match rule.ok_or(Cut::Native)? {
+                Rule { base: Base::Root, .. } => return Ok(Next::Root),
+                Rule { base: Base::Computed, .. } if is_first => {
+                    registers = self.linkage(&registers).ok_or(Cut::Native)?
+                }
+                rule => rule.apply(self.memory, &mut registers, self.stack.end).ok_or(Cut::Native)?,
+            }
+            is_first = false;
+        }
+        Err(Cut::Native)
+    }
+
+    /// Passes an entry of a procedure linkage table, which only jumps.
+    fn linkage(&self, registers: &Registers) -> Option<Registers> {
+        let mut emulator = Emulator::new(self.memory, registers, self.stack.end);
+        let stop = emulator.run(&(registers.pc..registers.pc + 16), Goal::Exit)?;
+        let only_jumps = matches!(stop, Stop::Dispatched { .. }) && emulator.registers.sp() == registers.sp();
+        self.after_jump(&emulator).filter(|_| only_jumps)
+    }
+
+    fn generated(&mut self, mut registers: Registers, is_first: bool, is_own: bool) -> Walked<Next> {
+        let pc = registers.pc;
+        if !is_first {
+            registers.set(Register::THREAD, self.thread.non_null());
+        }
+        let is_in_java = is_first && is_own && self.vm.threads.state(self.memory, self.thread) == JavaState::InJava;
+        if self.vm.code.interpreter.contains(&pc) {
+            self.may_read_heap = is_in_java;
+            return self.interpreter(&registers);
+        }
+        if let Some((site, id)) = self.known_site(pc).filter(|(site, _)| site.is_at_rest) {
+            self.may_read_heap = is_in_java;
+            self.push(Step::Compiled { id, offset: self.offset(pc) + u32::from(is_first), is_call: false })?;
+            return self.caller(registers.sp(), site.frame_words).map(Next::Java);
+        }
+        if Some(pc) == self.vm.continuations.as_ref().map(|continuations| continuations.return_barrier) && !is_first {
+            return Err(Cut::Frozen);
+        }
+        let blob = self.vm.code.find(self.memory, pc).ok_or(Cut::Top)?;
+        match blob.kind {
+            BlobKind::Method(id) => self.compiled(&registers, &blob, id, is_first, is_in_java),
+            BlobKind::Stub | BlobKind::Upcall => {
+                self.push_native(Step::Stub(pc - usize::from(!is_first)))?;
+                self.stub(&registers, &blob).map(Next::Unsettled).ok_or(Cut::Top)
+            }
+        }
+    }
+
+    fn compiled(
+        &mut self,
+        registers: &Registers,
+        blob: &Blob,
+        id: u32,
+        is_first: bool,
+        is_in_java: bool,
+    ) -> Walked<Next> {
+        let (code, mut pc) = (&self.vm.code, registers.pc);
+        // The wrappers of native methods include those that freeze and thaw.
+        let is_wrapper = !code.is_compiled_java(self.memory, blob);
+        self.may_read_heap = is_in_java && !is_wrapper;
+        if !is_wrapper && code.is_deopt_handler(self.memory, blob, pc) {
+            return Ok(Next::Java(Frame { pc, sp: registers.sp(), fp: Addr::NULL }));
+        }
+        pc = pc + usize::from(is_first);
+        self.push_compiled(blob, pc, false)?;
+        let body = code.body(self.memory, blob).ok_or(Cut::Top)?;
+        let goal = if blob.frame_words == 0 { Goal::Exit } else { Goal::Rest(body) };
+        let mut emulator = Emulator::new(self.memory, registers, self.stack.end);
+        let stop = emulator.run(&(blob.start..blob.end), goal).ok_or(Cut::Top)?;
+        let sp = emulator.registers.sp();
+        let caller = match stop {
+            Stop::InFrame => {
+                let sp = sp + blob.frame_words * WORD;
+                let [pc, fp] = [-1, -2].map(|slot| emulator.read(sp.words(slot)));
+                pc.map(|pc| Frame { pc, sp, fp: fp.unwrap_or_default() })
+            }
+            Stop::Returned => Some(settled(&emulator.registers)),
+            Stop::Jumped | Stop::Dispatched { .. } => self.after_jump(&emulator).as_ref().map(settled),
+        };
+        let caller = caller.ok_or(Cut::Top)?;
+        if caller.sp == registers.sp() + blob.frame_words * WORD && registers.pc >= body && !is_wrapper {
+            let site =
+                Site { distance: registers.pc - blob.start, frame_words: blob.frame_words, id, is_at_rest: true };
+            self.sites.put(self.offset(registers.pc), site);
+        }
+        Ok(Next::Java(caller))
+    }
+
+    fn stub(&self, registers: &Registers, blob: &Blob) -> Option<Registers> {
+        let mut emulator = Emulator::new(self.memory, registers, self.stack.end);
+        let stop = emulator.run(&(blob.start..blob.end), Goal::Exit)?;
+        let mut caller = emulator.registers;
+        match stop {
+            Stop::Returned => {}
+            // The return address was popped, to be the place where an exception is thrown.
+            Stop::Dispatched { is_throwing: true, .. } => caller.pc = caller.get(Register::THROWER)?,
+            Stop::Dispatched { .. } if self.vm.code.is_adapter(self.memory, blob) => {
+                caller = self.after_jump(&emulator)?;
+                // Arguments have been spread out below a compiled caller.
+                if !self.vm.code.interpreter.contains(&caller.pc) && caller.pc != self.vm.code.call_stub_return {
+                    caller.set(Register::SP, Some(emulator.registers.get(Register::SENDER_SP)?));
+                }
+            }
+            _ => caller = self.after_jump(&emulator)?,
+        }
+        (self.is_return_address(caller.pc) && self.stack.contains(&caller.sp())).then_some(caller)
+    }
+
+    /// Runs to the next bytecode, or to the end of this one.
+    fn interpreter(&mut self, registers: &Registers) -> Walked<Next> {
+        let interpreter = &self.vm.code.interpreter;
+        let mut emulator = Emulator::new(self.memory, registers, self.stack.end);
+        let stop = emulator.run(interpreter, Goal::Dispatch).ok_or(Cut::Top)?;
+        let mut now = emulator.registers;
+        let left = match stop {
+            Stop::Returned => Some(now),
+            Stop::Dispatched { target: Some(pc), .. } if self.is_compiled_caller(pc) => {
+                now.pc = pc;
+                Some(now)
+            }
+            // The top of an interpreted frame never holds such an address, so there is no frame yet, or none any more.
+            Stop::Dispatched { .. } | Stop::Jumped => {
+                self.after_jump(&emulator).filter(|caller| self.is_compiled_caller(caller.pc))
+            }
+            Stop::InFrame => None,
+        };
+        match left {
+            Some(caller) if !interpreter.contains(&caller.pc) => return Ok(Next::Java(settled(&caller))),
+            Some(caller) => now = caller,
+            None => {}
+        }
+        let fp = now.get(Register::FP).ok_or(Cut::Top)?;
+        let slot = |slot| emulator.read(fp.words(slot)).ok_or(Cut::Top);
+        let method = slot(frame::METHOD)?;
+        let bytecodes = self.vm.methods.bytecodes(self.memory, method).ok_or(Cut::Top)?;
+        // The register is ahead of the frame, but has other uses around calls.
+        let pointers = [registers.get(Register::BYTECODE), slot(frame::bytecode_pointer(self.vm.jdk)).ok()];
+        let pointer = pointers.into_iter().flatten().find(|pointer| bytecodes.contains(pointer));
+        let bci = pointer.map_or(0, |pointer| (pointer - bytecodes.start) as u16);
+        self.push(Step::Located { method, bci, is_interpreted: true })?;
+        let (pc, sp) = (slot(frame::RETURN_ADDRESS)?, slot(frame::SENDER_SP)?);
+        Ok(Next::Java(Frame { pc, sp, fp: slot(frame::LINK).unwrap_or_default() }))
+    }
+
+    /// The caller of code that ends in a jump, and so has left the return address on top.
+    fn after_jump(&self, emulator: &Emulator<'_, M>) -> Option<Registers> {
+        let mut caller = emulator.registers;
+        caller.pc = emulator.read(caller.sp()).filter(|pc| self.is_return_address(*pc))?;
+        caller.set(Register::SP, Some(caller.sp() + WORD));
+        Some(caller)
+    }
+
+    fn is_return_address(&self, pc: Addr) -> bool {
+        if self.vm.code.bounds.contains(&pc) {
+            self.vm.code.interpreter.contains(&pc) || self.vm.code.find(self.memory, pc).is_some()
+        } else {
+            self.rules.covers(pc) && arch::follows_call(self.memory, pc)
+        }
+    }
+
+    /// Whether an address is one to which a Java method returns, outside the interpreter.
+    fn is_compiled_caller(&self, pc: Addr) -> bool {
+        let code = &self.vm.code;
+        let is_barrier = self.vm.continuations.as_ref().is_some_and(|continuations| pc == continuations.return_barrier);
+        let is_in_method = || code.find(self.memory, pc).is_some_and(|blob| blob.kind != BlobKind::Stub);
+        pc == code.call_stub_return || is_barrier || (code.bounds.contains(&pc) && is_in_method())
+    }
+
+    /// What is remembered of an address, and its method's compile id, if that method is still there.
+    #[inline(always)]
+    pub(super) fn known_site(&self, pc: Addr) -> Option<(Site, u32)> {
+        let site = self.sites.get(self.offset(pc))?;
+        let blob = pc - site.distance;
+        let id = self.vm.code.compile_id(self.memory, blob)?;
+        (Sites::is_same(&site, id) && self.vm.code.is_alive(self.memory, blob)).then_some((site, id))
+    }
+}
+
+fn settled(registers: &Registers) -> Frame {
+    Frame { pc: registers.pc, sp: registers.sp(), fp: registers.get(Register::FP).unwrap_or_default() }
+}
