@@ -3,12 +3,13 @@
 use super::{CodeCache, Heap};
 use crate::memory::{Addr, Memory, Region, WORD};
 
-/// A `ContinuationEntry` lies at the low end of the frame that entered a continuation. No table describes it.
+/// A `ContinuationEntry` lies at the low end of the frame that entered a continuation. No table describes it. Its first
+/// word is for the processor's own use.
 mod entry {
-    pub const PARENT: usize = 0;
-    pub const CONTINUATION: usize = 8;
-    pub const FLAGS: usize = 24;
-    pub const ARGUMENT_WORDS: usize = 28;
+    pub const PARENT: usize = 8;
+    pub const CONTINUATION: usize = 16;
+    pub const FLAGS: usize = 32;
+    pub const ARGUMENT_WORDS: usize = 36;
     pub const IS_VIRTUAL_THREAD: i32 = 1;
 }
 

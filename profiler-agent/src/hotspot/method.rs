@@ -12,6 +12,7 @@ use crate::memory::{Addr, Memory, Region};
 pub struct Methods {
     /// What the first word of every `Method` holds. Null until one has been seen.
     pub vtable: Addr,
+    pub size: usize,
     pub const_method: usize,
     pub access_flags: usize,
     pub const_method_size: usize,
@@ -73,6 +74,7 @@ impl Methods {
     pub(super) fn new(tables: &Tables, jdk: u32) -> Result<Self, Missing> {
         Ok(Self {
             vtable: Addr::NULL,
+            size: tables.get("Method")?,
             const_method: tables.get("Method::_constMethod")?,
             access_flags: tables.get("Method::_access_flags")?,
             const_method_size: tables.get("ConstMethod")?,
@@ -98,6 +100,11 @@ impl Methods {
         let is_method = memory.follow(method, &[0, 0]) == memory.follow(self.vtable, &[0]);
         let start = constant + self.const_method_size;
         is_method.then(|| Some(start..start + usize::from(memory.u16(constant + self.code_size)?)))?
+    }
+
+    /// The function to which a native method is bound, which is kept just after it.
+    pub fn native_function(&self, memory: &impl Memory, method: Addr) -> Option<Addr> {
+        memory.follow(method, &[self.size])
     }
 
     /// Reads a method, if it is one. It allocates.

@@ -99,7 +99,7 @@ impl<'a> Probe<'a> {
     fn basics(&self, vm: &mut Vm, current: Addr) -> Option<()> {
         vm.threads.jni_env = self.jni.address() - current;
         let id = self.typed.method(self.jni.class(c"java/lang/Object")?, c"notify", c"()V")?;
-        let method = self.memory.follow(Addr(id.0), &[0])?;
+        let method = id.method(self.memory)?;
         vm.methods.vtable = self.memory.follow(method, &[0])?;
         let is_named = vm.methods.names(self.memory, method)?.0.name == "notify";
         (is_named && vm.threads.os_id(self.memory, current)? == tasks::current()).then_some(())

@@ -9,7 +9,7 @@ use jvmti_bindings::sys::jni::{JNI_VERSION_1_6, JNIEnv, JavaVM, jobject};
 use jvmti_bindings::sys::jvmti::{jvmtiEnv, jvmtiEventCallbacks};
 
 use super::boot::Boot;
-use super::{Callback, Event, Jni, Jvmti, Object, add_current, natives, park, stubs};
+use super::{Callback, Event, Jni, Jvmti, Object, add_current, natives, stubs};
 use crate::agent::Agent;
 use crate::engines::{heap, locks, malloc, mounts};
 use crate::memory::Addr;
@@ -178,15 +178,11 @@ unsafe extern "system" fn on_native_bind(
     _: *mut jvmtiEnv,
     _: *mut JNIEnv,
     _: jobject,
-    method: *mut c_void,
-    function: *mut c_void,
-    replacement: *mut *mut c_void,
+    _: *mut c_void,
+    _: *mut c_void,
+    _: *mut *mut c_void,
 ) {
     guarded(|| {
-        if let Some(hook) = park::substitute(method.addr(), function) {
-            // SAFETY: the JVM passes a place for this.
-            unsafe { *replacement = hook };
-        }
         let memory = &Agent::get()?.memory;
         malloc::cover(memory, &libraries::current(memory));
         Some(())

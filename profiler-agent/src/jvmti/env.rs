@@ -9,10 +9,10 @@ use jvmti_bindings::mutf8;
 use jvmti_bindings::sys::jni::{JavaVM, jobject};
 use jvmti_bindings::sys::jvmti::{self as sys, jvmtiCapabilities, jvmtiEnv, jvmtiError};
 
-use super::jni::{Jni, Object};
+use super::jni::{Jni, Member, Object};
 use super::{Ids, entry};
 use crate::agent::Agent;
-use crate::memory::{Addr, Memory};
+
 use crate::threads::Identity;
 use crate::unwind::Step;
 
@@ -200,8 +200,7 @@ impl Jvmti {
             call!(self, GetStackTrace, null_mut(), 0, depth as i32 + 1, frames.as_mut_ptr(), &raw mut count).ok()?;
             frames.set_len(count as usize);
         }
-        // Up to JDK 25, a method's id points to a cell with its address.
-        let method = |id: usize| agent.memory.pointer(Addr(id)).unwrap_or_default();
+        let method = |id: usize| Member(id).method(&agent.memory).unwrap_or_default();
         let step = |frame: &sys::jvmtiFrameInfo| Step::Located {
             method: method(frame.method.addr()),
             bci: frame.location.max(0) as u16,

@@ -72,6 +72,11 @@ impl Weak {
 }
 
 impl Member {
+    /// The `Method` of a method. Up to JDK 25, the id points to a cell with its address.
+    pub fn method(self, memory: &impl Memory) -> Option<Addr> {
+        memory.follow(Addr(self.0), &[0])
+    }
+
     /// The offset of an instance field, which HotSpot keeps in the id above two bits of flags.
     pub fn offset(self) -> usize {
         self.0 >> 2

@@ -68,7 +68,8 @@ impl Functions {
     pub fn find(&self, Addr(address): Addr) -> Option<usize> {
         let nth = self.entries.partition_point(|[start, ..]| *start as usize <= address).checked_sub(1)?;
         let [start, size, _] = self.entries[nth];
-        (address - (start as usize) < size as usize).then_some(nth)
+        // A function in assembly may have no size. Then it is taken to be small.
+        (address - (start as usize) < if size == 0 { 512 } else { size as usize }).then_some(nth)
     }
 
     /// A function's symbol.
@@ -131,7 +132,7 @@ fn read<'a>(data: impl ReadRef<'a>, fill: impl Fn(u64, &mut [u8]) -> Option<()>)
         let symbols = object::pod::slice_from_all_bytes::<Sym64<Endianness>>(&piece[..end]).ok()?;
         let functions = symbols
             .iter()
-            .filter(|symbol| [STT_FUNC, STT_GNU_IFUNC].contains(&symbol.st_type()) && symbol.st_size(endian) > 0);
+            .filter(|symbol| [STT_FUNC, STT_GNU_IFUNC].contains(&symbol.st_type()) && symbol.st_value(endian) > 0);
         entries.extend(
             functions
                 .map(|symbol| [symbol.st_value(endian) as u32, symbol.st_size(endian) as u32, symbol.st_name(endian)]),

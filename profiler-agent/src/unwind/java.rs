@@ -18,7 +18,7 @@ impl<M: Memory> Walker<'_, M> {
     pub(super) fn java(&mut self, mut frame: Frame) -> Walked<()> {
         let code = &self.vm.code;
         let continuations = self.vm.continuations.as_ref();
-        let barrier = continuations.map_or(Addr(usize::MAX), |continuations| continuations.return_barrier);
+        let barrier = self.barrier();
         let mut entry = self.entry_above(frame.sp);
         loop {
             if frame.sp >= self.stack.end {
@@ -148,6 +148,11 @@ impl<M: Memory> Walker<'_, M> {
     #[inline(always)]
     pub(super) fn offset(&self, pc: Addr) -> u32 {
         (pc - self.vm.code.bounds.start) as u32 & u32::MAX >> 1
+    }
+
+    /// The return barrier, or else an address that no code has.
+    pub(super) fn barrier(&self) -> Addr {
+        self.vm.continuations.as_ref().map_or(Addr(usize::MAX), |continuations| continuations.return_barrier)
     }
 
     /// The entry of the continuation that a frame runs in, or else the highest address.

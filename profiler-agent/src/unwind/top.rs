@@ -22,7 +22,7 @@ const MOST_STUBS: usize = 16;
 /// The limit for native frames that are passed without being shown.
 const MOST_NATIVE_FRAMES: usize = 4096;
 
-impl<M: Memory> Walker<'_, M> {
+impl<'a, M: Memory> Walker<'a, M> {
     /// `None` if the stack has no Java frame.
     pub(super) fn top(&mut self, mut registers: Registers, is_own: bool) -> Walked<Option<Frame>> {
         let mut is_first = true;
@@ -79,24 +79,37 @@ impl<M: Memory> Walker<'_, M> {
                 return Err(Cut::Native);
             }
             self.push_native(Step::Native(pc))?;
-            match rule.ok_or(Cut::Native)? {
-                Rule { base: Base::Root, .. } => return Ok(Next::Root),
-                Rule { base: Base::Computed, .. } if is_first => {
-                    registers = self.linkage(&registers).ok_or(Cut::Native)?
+            match rule {
+                Some(Rule { base: Base::Root, .. }) => return Ok(Next::Root),
+                Some(Rule { base: Base::Computed, .. }) | None if is_first => {
+                    registers = self.leaf(&registers).ok_or(Cut::Native)?
                 }
-                rule => rule.apply(self.memory, &mut registers, self.stack.end).ok_or(Cut::Native)?,
+                rule => {
+                    rule.and_then(|rule| rule.apply(self.memory, &mut registers, self.stack.end)).ok_or(Cut::Native)?
+                }
             }
             is_first = false;
         }
         Err(Cut::Native)
     }
 
-    /// Passes an entry of a procedure linkage table, which only jumps.
-    fn linkage(&self, registers: &Registers) -> Option<Registers> {
-        let mut emulator = Emulator::new(self.memory, registers, self.stack.end);
-        let stop = emulator.run(&(registers.pc..registers.pc + 16), Goal::Exit)?;
-        let only_jumps = matches!(stop, Stop::Dispatched { .. }) && emulator.registers.sp() == registers.sp();
-        self.after_jump(&emulator).filter(|_| only_jumps)
+    /// Passes code without a plain rule: a function in assembly that calls no other, or an entry of a linkage table.
+    fn leaf(&self, registers: &Registers) -> Option<Registers> {
+        const REACH: usize = 1024;
+        let judge = |emulator: &Emulator<'_, M>, stop| match (stop, emulator.registers) {
+            _ if emulator.has_called => None,
+            (Stop::Returned, now) => self.is_return_address(now.pc).then_some(now),
+            // A jump further on could be that of a `switch`, within a frame.
+            (Stop::Dispatched { .. }, now) if now.pc - registers.pc <= 16 && now.sp() == registers.sp() => {
+                self.after_jump(emulator)
+            }
+            _ => None,
+        };
+        self.emulator(registers).run(&(registers.pc - REACH..registers.pc + REACH), Goal::Exit, judge)
+    }
+
+    fn emulator(&self, registers: &Registers) -> Emulator<'a, M> {
+        Emulator::new(self.memory, registers, self.stack.end)
     }
 
     fn generated(&mut self, mut registers: Registers, is_first: bool, is_own: bool) -> Walked<Next> {
@@ -114,15 +127,15 @@ impl<M: Memory> Walker<'_, M> {
             self.push(Step::Compiled { id, offset: self.offset(pc) + u32::from(is_first), is_call: false })?;
             return self.caller(registers.sp(), site.frame_words).map(Next::Java);
         }
-        if Some(pc) == self.vm.continuations.as_ref().map(|continuations| continuations.return_barrier) && !is_first {
-            return Err(Cut::Frozen);
+        if !is_first && (pc == self.vm.code.call_stub_return || pc == self.barrier()) {
+            return Ok(Next::Java(settled(&registers)));
         }
         let blob = self.vm.code.find(self.memory, pc).ok_or(Cut::Top)?;
         match blob.kind {
             BlobKind::Method(id) => self.compiled(&registers, &blob, id, is_first, is_in_java),
             BlobKind::Stub | BlobKind::Upcall => {
                 self.push_native(Step::Stub(pc - usize::from(!is_first)))?;
-                self.stub(&registers, &blob).map(Next::Unsettled).ok_or(Cut::Top)
+                self.stub(&registers, &blob).ok_or(Cut::Top)
             }
         }
     }
@@ -146,18 +159,18 @@ impl<M: Memory> Walker<'_, M> {
         self.push_compiled(blob, pc, false)?;
         let body = code.body(self.memory, blob).ok_or(Cut::Top)?;
         let goal = if blob.frame_words == 0 { Goal::Exit } else { Goal::Rest(body) };
-        let mut emulator = Emulator::new(self.memory, registers, self.stack.end);
-        let stop = emulator.run(&(blob.start..blob.end), goal).ok_or(Cut::Top)?;
-        let sp = emulator.registers.sp();
-        let caller = match stop {
+        let caller = self.emulator(registers).run(&(blob.start..blob.end), goal, |emulator, stop| match stop {
             Stop::InFrame => {
-                let sp = sp + blob.frame_words * WORD;
-                let [pc, fp] = [-1, -2].map(|slot| emulator.read(sp.words(slot)));
-                pc.map(|pc| Frame { pc, sp, fp: fp.unwrap_or_default() })
+                let sp = emulator.registers.sp() + blob.frame_words * WORD;
+                Some(Frame {
+                    pc: emulator.read(sp.words(-1))?,
+                    sp,
+                    fp: emulator.read(sp.words(-2)).unwrap_or_default(),
+                })
             }
             Stop::Returned => Some(settled(&emulator.registers)),
-            Stop::Jumped | Stop::Dispatched { .. } => self.after_jump(&emulator).as_ref().map(settled),
-        };
+            Stop::Jumped | Stop::Dispatched { .. } => self.after_jump(emulator).as_ref().map(settled),
+        });
         let caller = caller.ok_or(Cut::Top)?;
         if caller.sp == registers.sp() + blob.frame_words * WORD && registers.pc >= body && !is_wrapper {
             let site =
@@ -167,31 +180,33 @@ impl<M: Memory> Walker<'_, M> {
         Ok(Next::Java(caller))
     }
 
-    fn stub(&self, registers: &Registers, blob: &Blob) -> Option<Registers> {
-        let mut emulator = Emulator::new(self.memory, registers, self.stack.end);
-        let stop = emulator.run(&(blob.start..blob.end), Goal::Exit)?;
-        let mut caller = emulator.registers;
-        match stop {
-            Stop::Returned => {}
-            // The return address was popped, to be the place where an exception is thrown.
-            Stop::Dispatched { is_throwing: true, .. } => caller.pc = caller.get(Register::THROWER)?,
-            Stop::Dispatched { .. } if self.vm.code.is_adapter(self.memory, blob) => {
-                caller = self.after_jump(&emulator)?;
-                // Arguments have been spread out below a compiled caller.
-                if !self.vm.code.interpreter.contains(&caller.pc) && caller.pc != self.vm.code.call_stub_return {
-                    caller.set(Register::SP, Some(emulator.registers.get(Register::SENDER_SP)?));
+    fn stub(&self, registers: &Registers, blob: &Blob) -> Option<Next> {
+        let code = &self.vm.code;
+        self.emulator(registers).run(&(blob.start..blob.end), Goal::Exit, |emulator, stop| {
+            let mut caller = emulator.registers;
+            match stop {
+                Stop::Returned => {}
+                // The return address was popped, to be the place where an exception is thrown.
+                Stop::Dispatched { thrower: Some(pc), .. } => caller.pc = pc,
+                Stop::Dispatched { .. } if code.is_adapter(self.memory, blob) => {
+                    let mut caller = settled(&self.after_jump(emulator)?);
+                    // Arguments have been spread out below a compiled caller.
+                    if !code.interpreter.contains(&caller.pc) && caller.pc != code.call_stub_return {
+                        caller.sp = emulator.registers.get(Register::SENDER_SP)?;
+                    }
+                    return Some(Next::Java(caller));
                 }
+                _ => caller = self.after_jump(emulator)?,
             }
-            _ => caller = self.after_jump(&emulator)?,
-        }
-        (self.is_return_address(caller.pc) && self.stack.contains(&caller.sp())).then_some(caller)
+            self.is_return_address(caller.pc).then_some(Next::Unsettled(caller))
+        })
     }
 
     /// Runs to the next bytecode, or to the end of this one.
     fn interpreter(&mut self, registers: &Registers) -> Walked<Next> {
         let interpreter = &self.vm.code.interpreter;
-        let mut emulator = Emulator::new(self.memory, registers, self.stack.end);
-        let stop = emulator.run(interpreter, Goal::Dispatch).ok_or(Cut::Top)?;
+        let mut emulator = self.emulator(registers);
+        let stop = emulator.run(interpreter, Goal::Dispatch, |_, stop| Some(stop)).ok_or(Cut::Top)?;
         let mut now = emulator.registers;
         let left = match stop {
             Stop::Returned => Some(now),
@@ -242,9 +257,9 @@ impl<M: Memory> Walker<'_, M> {
     /// Whether an address is one to which a Java method returns, outside the interpreter.
     fn is_compiled_caller(&self, pc: Addr) -> bool {
         let code = &self.vm.code;
-        let is_barrier = self.vm.continuations.as_ref().is_some_and(|continuations| pc == continuations.return_barrier);
+
         let is_in_method = || code.find(self.memory, pc).is_some_and(|blob| blob.kind != BlobKind::Stub);
-        pc == code.call_stub_return || is_barrier || (code.bounds.contains(&pc) && is_in_method())
+        pc == code.call_stub_return || pc == self.barrier() || (code.bounds.contains(&pc) && is_in_method())
     }
 
     /// What is remembered of an address, and its method's compile id, if that method is still there.

@@ -33,8 +33,8 @@ pub enum Stop {
     Dispatched {
         /// Where to, if a register tells.
         target: Option<Addr>,
-        /// Whether the last word that was popped became [`Register::THROWER`].
-        is_throwing: bool,
+        /// The last word that was popped, if it became the address at which an exception is thrown.
+        thrower: Option<Addr>,
     },
 }
 
@@ -56,7 +56,9 @@ pub struct Emulator<'a, M> {
     written: usize,
     /// A bit for each hash of a branch's address. A branch goes the other way each time, so that every loop ends.
     branches: [u64; 8],
-    popped: Option<Register>,
+    thrower: Option<Addr>,
+    /// Whether the path has passed a call, which may be one that never returns.
+    pub has_called: bool,
 }
 
 impl<'a, M: Memory> Emulator<'a, M> {
@@ -69,18 +71,20 @@ impl<'a, M: Memory> Emulator<'a, M> {
             writes: [(Addr::NULL, None); MOST_WRITES],
             written: 0,
             branches: [0; 8],
-            popped: None,
+            thrower: None,
+            has_called: false,
         }
     }
 
-    /// Runs within `code`. `None` if the path tells nothing.
-    pub fn run(&mut self, code: &Region, goal: Goal) -> Option<Stop> {
+    /// Runs within `code`, and has `judge` make sense of the end. `None` if no path tells anything.
+    pub fn run<T>(&mut self, code: &Region, goal: Goal, judge: impl Fn(&Self, Stop) -> Option<T>) -> Option<T> {
         let start = self.registers;
         let mut steps = MOST_STEPS;
-        // A path may end in a failed assertion. The next try goes the other way at its first branch.
+        // A path may end in a failed assertion or an exception. The next try goes the other way at its first branch.
         (0..3).find_map(|_| {
-            (self.registers, self.written, self.popped) = (start, 0, None);
-            self.follow(code, goal, &mut steps)
+            (self.registers, self.written, self.thrower) = (start, 0, None);
+            let stop = self.follow(code, goal, &mut steps)?;
+            judge(self, stop)
         })
     }
 
@@ -108,9 +112,15 @@ impl<'a, M: Memory> Emulator<'a, M> {
                     return Some(Stop::Returned);
                 }
                 Mnemonic::Leave if goal == Goal::Dispatch => return Some(Stop::InFrame),
+                // That is a `switch`.
+                Mnemonic::Jmp
+                    if matches!(goal, Goal::Rest(_)) && instruction.memory_index() != iced_x86::Register::None =>
+                {
+                    return Some(Stop::InFrame);
+                }
                 Mnemonic::Jmp if target == Addr::NULL => Some(Some(Stop::Dispatched {
                     target: general(instruction.op0_register()).and_then(|register| self.registers.get(register)),
-                    is_throwing: self.popped == Some(Register::THROWER),
+                    thrower: self.thrower,
                 })),
                 Mnemonic::Jmp if !code.contains(&target) => Some(Some(Stop::Jumped)),
                 Mnemonic::Hlt | Mnemonic::Int3 | Mnemonic::Ud2 => Some(None),
@@ -122,6 +132,7 @@ impl<'a, M: Memory> Emulator<'a, M> {
                 Mnemonic::Call if target == self.registers.pc => self.push(Some(target)).and(Some(None))?,
                 Mnemonic::Call => {
                     let thread = self.registers.get(Register::THREAD);
+                    self.has_called = true;
                     self.registers.forget_scratch();
                     self.registers.set(Register::THREAD, thread);
                     at_call = matches!(goal, Goal::Rest(_)).then_some(self.registers);
@@ -135,6 +146,14 @@ impl<'a, M: Memory> Emulator<'a, M> {
                 }
                 _ => self.execute(&instruction).and(Some(None))?,
             };
+            // The interpreter drops arguments by a count that it looks up, but its frame does not depend on that.
+            if self.registers.get(Register::SP).is_none()
+                && goal == Goal::Dispatch
+                && instruction.mnemonic() != Mnemonic::Mov
+            {
+                self.registers.set(Register::SP, Some(sp));
+                return Some(Stop::InFrame);
+            }
             if self.registers.get(Register::SP)? != sp {
                 (resting, at_call) = (0, None);
             } else if instruction.memory_base() != iced_x86::Register::RSP {
@@ -168,8 +187,9 @@ impl<'a, M: Memory> Emulator<'a, M> {
             Mnemonic::Popfq => return self.pop().map(drop),
             Mnemonic::Cmp | Mnemonic::Test | Mnemonic::Bt | Mnemonic::Nop => return Some(()),
             Mnemonic::Pop => {
-                self.popped = first;
-                self.pop()?
+                let value = self.pop()?;
+                self.thrower = value.filter(|_| first == Some(Register::THROWER));
+                value
             }
             Mnemonic::Leave => {
                 self.registers.set(Register::SP, self.registers.get(Register::FP));
@@ -280,7 +300,7 @@ mod tests {
         let mut registers = Registers::new(CODE, SP);
         registers.set(Register::FP, Some(SP + 0x40));
         let mut emulator = Emulator::new(&memory, &registers, Addr(0x9000));
-        let stop = emulator.run(&(CODE..CODE + 0x100), goal)?;
+        let stop = emulator.run(&(CODE..CODE + 0x100), goal, |_, stop| Some(stop))?;
         Some((stop, (emulator.registers.sp() - SP) as isize, emulator.registers.pc))
     }
 
