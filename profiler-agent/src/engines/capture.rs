@@ -16,7 +16,7 @@ use crate::recorder::lanes::{self, Event, Head, Lane};
 use crate::threads::{NAME_BYTES, Slot};
 use crate::unwind::{Context, Cut, NativeFrames, Settings, Sites, Walker};
 
-static SITES: Sites = Sites::new();
+pub static SITES: Sites = Sites::new();
 /// The walker's settings while a recording runs, and else 0.
 static SETTINGS: AtomicU32 = AtomicU32::new(0);
 

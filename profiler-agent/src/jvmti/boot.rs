@@ -54,7 +54,7 @@ impl Boot {
         let memory = Live::guarded().map_err(|error| format!("faults cannot be handled: {error}"))?;
         let mut vm = Vm::new(&memory, &tables, jvmti.jdk()).map_err(|missing| missing.to_string())?;
         let libjvm = libjvm(within).map_err(|missing| missing.to_string())?;
-        arch::prepare_decoder();
+
         jvmti.notify(Event::DynamicCodeGenerated, true).and_then(|()| jvmti.replay_stubs())?;
         let ids = jni.framed(|jni| {
             // SAFETY: each member in this file is used with the class and the types with which it was found.

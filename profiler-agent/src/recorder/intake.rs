@@ -12,6 +12,7 @@ use super::frames::{Method, Part, Place};
 use super::lanes::{self, Event, Head, Lane};
 use crate::agent::Agent;
 use crate::counters::Counter;
+use crate::engines::capture::SITES;
 use crate::engines::heap;
 use crate::hotspot::{BlobKind, Fingerprint};
 use crate::lock;
@@ -47,23 +48,32 @@ struct Known {
     checked_in: u64,
 }
 
+struct Site {
+    places: Arc<[Place]>,
+    blob: Addr,
+    /// The last round in which its method was seen to be still there.
+    checked_in: u64,
+}
+
 struct Intake {
     spare: Lane,
     queue: Vec<Sample>,
     queue_bytes: usize,
-    /// By packed step. That has the compile id, so an entry is never out of date.
-    sites: HashMap<u64, Arc<[Place]>>,
+    /// By packed step, which has the compile id.
+    sites: HashMap<u64, Site>,
     methods: HashMap<Addr, Known>,
     name_bytes: usize,
     /// Advances whenever a method may have been freed.
     epoch: u64,
+    /// Counts the lanes that have been emptied.
+    round: u64,
 }
 
 /// Begins afresh, without what an earlier recording left in the lanes.
 pub fn open() {
     lanes::prepare();
-    let (queue, queue_bytes, sites, methods, name_bytes, epoch) = Default::default();
-    let mut intake = Intake { spare: Lane::empty(), queue, queue_bytes, sites, methods, name_bytes, epoch };
+    let (queue, queue_bytes, sites, methods, name_bytes, epoch, round) = Default::default();
+    let mut intake = Intake { spare: Lane::empty(), queue, queue_bytes, sites, methods, name_bytes, epoch, round };
     lanes::drain(&mut intake.spare, |lane| lane.heads.iter().for_each(drop_event));
     *lock(&INTAKE) = Some(intake);
 }
@@ -115,6 +125,7 @@ impl Intake {
         let mut spare = std::mem::take(&mut self.spare);
         lanes::drain(&mut spare, |lane| {
             let mut words = &lane.words[..];
+            self.round += 1;
             for head in &lane.heads {
                 let [name, text] =
                     [head.name_bytes.into(), head.text_bytes.into()].map(|bytes: usize| bytes.div_ceil(8));
@@ -162,13 +173,9 @@ impl Intake {
     fn part(&mut self, agent: &Agent, packed: u64) -> Result<Part, Cut> {
         match Step::unpack(packed) {
             Step::Compiled { id, offset, is_call } => {
-                if let Some(places) = self.sites.get(&packed) {
-                    return Ok(Part::Compiled(Arc::clone(places)));
-                }
-                let places = self.compiled(agent, id, agent.vm.code.bounds.start + offset as usize, is_call)?;
-                self.name_bytes += 64 + size_of_val(&*places);
-                self.sites.insert(packed, Arc::clone(&places));
-                Ok(Part::Compiled(places))
+                let places =
+                    self.site(agent, packed, id).map_or_else(|| self.compiled(agent, packed, id, offset, is_call), Ok);
+                places.map(Part::Compiled).inspect_err(|_| SITES.forget(offset))
             }
             Step::Interpreted(method, pointer) => {
                 let method = self.method(agent, method)?;
@@ -184,8 +191,28 @@ impl Intake {
         }
     }
 
-    fn compiled(&mut self, agent: &Agent, id: u32, pc: Addr, is_call: bool) -> Result<Arc<[Place]>, Cut> {
-        let Agent { memory, vm, .. } = agent;
+    /// A method that is there now, and was there when its site was noted, was there at the time of the sample.
+    fn site(&mut self, Agent { memory, vm, .. }: &Agent, packed: u64, id: u32) -> Option<Arc<[Place]>> {
+        let site = self.sites.get_mut(&packed)?;
+        let is_same = |blob| {
+            vm.code.is_alive(memory, blob)
+                && vm.code.compile_id(memory, blob).is_some_and(|own| own & Step::ID_BITS == id)
+        };
+        (site.checked_in == self.round || is_same(site.blob)).then(|| {
+            site.checked_in = self.round;
+            Arc::clone(&site.places)
+        })
+    }
+
+    fn compiled(
+        &mut self,
+        agent: &Agent,
+        packed: u64,
+        id: u32,
+        offset: u32,
+        is_call: bool,
+    ) -> Result<Arc<[Place]>, Cut> {
+        let (Agent { memory, vm, .. }, pc) = (agent, agent.vm.code.bounds.start + offset as usize);
         let is_same = |own| matches!(own, BlobKind::Method(own) if own & Step::ID_BITS == id);
         let find = || vm.code.find(memory, pc - 1).filter(|blob| is_same(blob.kind)).ok_or(Cut::Unnamed);
         let blob = find()?;
@@ -206,7 +233,10 @@ impl Intake {
             None => Place { kind: kind_of(&own, FrameKind::Compiled), method: own, line: -1, bci: -1 },
         });
         // Before JDK 20, a sweeper frees compiled code without a collection.
-        find().map(|_| places.into())
+        let places: Arc<[Place]> = find().map(|_| places.into())?;
+        self.name_bytes += 80 + size_of_val(&*places);
+        self.sites.insert(packed, Site { places: Arc::clone(&places), blob: blob.start, checked_in: self.round });
+        Ok(places)
     }
 
     fn method(&mut self, Agent { memory, vm, .. }: &Agent, address: Addr) -> Result<Arc<Method>, Cut> {

@@ -5,7 +5,7 @@ use std::sync::atomic::AtomicU64;
 use std::sync::atomic::Ordering::Relaxed;
 
 use super::rule::Rule;
-use super::{dwarf, sframe};
+use super::{Step, dwarf, sframe};
 use crate::memory::{Addr, Memory, Region};
 
 /// Where a library's unwind rules are.
@@ -82,24 +82,25 @@ impl NativeRules {
 /// What is remembered of an address in a compiled method.
 #[derive(Debug, Clone, Copy, PartialEq, Eq)]
 pub(super) struct Site {
-    /// Its distance from the blob.
-    pub distance: usize,
     pub frame_words: usize,
-    /// The low bits of the compile id. They tell whether the blob is still the same.
+    /// The method's compile id.
     pub id: u32,
     /// Whether the frame is known to be whole when a thread is interrupted there.
     pub is_at_rest: bool,
 }
 
 /// Sites by their offset in the code cache. Each is one word, so none can be torn.
+///
+/// A site is out of date once other code has taken its method's place. To see that here would cost a cache miss for each
+/// frame. So each step carries its site's compile id, and whoever reads the steps must check that the method is still
+/// that one; if not, it drops the rest of the stack and has the site [forgotten](Self::forget).
 pub struct Sites([AtomicU64; 1 << Self::BITS]);
 
 impl Sites {
     const BITS: u32 = 14;
-    const TAG_BITS: u32 = 31 - Self::BITS;
-    const ID_BITS: u32 = 17;
-    const FRAME_BITS: u32 = 10;
-    const DISTANCE_BITS: u32 = 19;
+    const FRAME_BITS: u32 = 19;
+    const ID_SHIFT: u32 = Self::FRAME_BITS + 1;
+    const TAG_SHIFT: u32 = Self::ID_SHIFT + Step::ID_BITS.count_ones();
 
     /// Knows none.
     #[allow(clippy::new_without_default, reason = "it is made for a static")]
@@ -107,9 +108,9 @@ impl Sites {
         Self([const { AtomicU64::new(0) }; 1 << Self::BITS])
     }
 
-    #[inline(always)]
-    pub(super) fn is_same(site: &Site, id: u32) -> bool {
-        site.id == id & ((1 << Self::ID_BITS) - 1)
+    /// Forgets the site of a step with this offset, which may be one past an interrupted instruction.
+    pub fn forget(&self, offset: u32) {
+        [offset, offset.wrapping_sub(1)].into_iter().for_each(|offset| self.place(offset).0.store(0, Relaxed));
     }
 
     #[inline(always)]
@@ -121,28 +122,21 @@ impl Sites {
     #[inline(always)]
     pub(super) fn get(&self, offset: u32) -> Option<Site> {
         let (place, tag) = self.place(offset);
-        let mut word = place.load(Relaxed);
-        let mut take = |bits: u32| {
-            let field = word & ((1 << bits) - 1);
-            word >>= bits;
-            field
-        };
-        let (frame_words, distance) = (take(Self::FRAME_BITS) as usize, take(Self::DISTANCE_BITS) as usize);
-        let site = Site { frame_words, distance, id: take(Self::ID_BITS) as u32, is_at_rest: take(1) != 0 };
-        (take(Self::TAG_BITS) == tag && frame_words != 0).then_some(site)
+        let word = place.load(Relaxed);
+        let (frame_words, id) =
+            (word as usize % (1 << Self::FRAME_BITS), (word >> Self::ID_SHIFT) as u32 & Step::ID_BITS);
+        (word >> Self::TAG_SHIFT == tag && frame_words != 0).then_some(Site {
+            frame_words,
+            id,
+            is_at_rest: word >> Self::FRAME_BITS & 1 != 0,
+        })
     }
 
-    /// A site of a huge method or frame is not remembered.
-    pub(super) fn put(&self, offset: u32, site: Site) {
+    pub(super) fn put(&self, offset: u32, Site { frame_words, id, is_at_rest }: Site) {
         let (place, tag) = self.place(offset);
-        if site.frame_words >> Self::FRAME_BITS == 0 && site.distance >> Self::DISTANCE_BITS == 0 {
-            let fields = [
-                (u64::from(site.is_at_rest), 1),
-                (u64::from(site.id) & ((1 << Self::ID_BITS) - 1), Self::ID_BITS),
-                (site.distance as u64, Self::DISTANCE_BITS),
-                (site.frame_words as u64, Self::FRAME_BITS),
-            ];
-            place.store(fields.into_iter().fold(tag, |word, (field, bits)| word << bits | field), Relaxed);
+        if frame_words >> Self::FRAME_BITS == 0 {
+            let low = u64::from(is_at_rest) << Self::FRAME_BITS | frame_words as u64;
+            place.store(tag << Self::TAG_SHIFT | u64::from(id & Step::ID_BITS) << Self::ID_SHIFT | low, Relaxed);
         }
     }
 }

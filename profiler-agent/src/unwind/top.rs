@@ -1,6 +1,6 @@
 //! From the interrupted instruction to the first Java frame that is whole.
 
-use super::cache::{Site, Sites};
+use super::cache::Site;
 use super::rule::{Base, Rule};
 use super::{Cut, NativeFrames, Step, Walked, Walker};
 use crate::arch::{self, Emulator, Goal, Register, Registers, Stop, frame};
@@ -122,9 +122,9 @@ impl<'a, M: Memory> Walker<'a, M> {
             self.may_read_heap = is_in_java;
             return self.interpreter(&registers);
         }
-        if let Some((site, id)) = self.known_site(pc).filter(|(site, _)| site.is_at_rest) {
+        if let Some(site) = self.sites.get(self.offset(pc)).filter(|site| site.is_at_rest) {
             self.may_read_heap = is_in_java;
-            self.push(Step::Compiled { id, offset: self.offset(pc) + u32::from(is_first), is_call: false })?;
+            self.push(Step::Compiled { id: site.id, offset: self.offset(pc) + u32::from(is_first), is_call: false })?;
             return self.caller(registers.sp(), site.frame_words).map(Next::Java);
         }
         if !is_first && (pc == self.vm.code.call_stub_return || pc == self.barrier()) {
@@ -173,8 +173,7 @@ impl<'a, M: Memory> Walker<'a, M> {
         });
         let caller = caller.ok_or(Cut::Top)?;
         if caller.sp == registers.sp() + blob.frame_words * WORD && registers.pc >= body && !is_wrapper {
-            let site =
-                Site { distance: registers.pc - blob.start, frame_words: blob.frame_words, id, is_at_rest: true };
+            let site = Site { frame_words: blob.frame_words, id, is_at_rest: true };
             self.sites.put(self.offset(registers.pc), site);
         }
         Ok(Next::Java(caller))
@@ -260,15 +259,6 @@ impl<'a, M: Memory> Walker<'a, M> {
 
         let is_in_method = || code.find(self.memory, pc).is_some_and(|blob| blob.kind != BlobKind::Stub);
         pc == code.call_stub_return || pc == self.barrier() || (code.bounds.contains(&pc) && is_in_method())
-    }
-
-    /// What is remembered of an address, and its method's compile id, if that method is still there.
-    #[inline(always)]
-    pub(super) fn known_site(&self, pc: Addr) -> Option<(Site, u32)> {
-        let site = self.sites.get(self.offset(pc))?;
-        let blob = pc - site.distance;
-        let id = self.vm.code.compile_id(self.memory, blob)?;
-        (Sites::is_same(&site, id) && self.vm.code.is_alive(self.memory, blob)).then_some((site, id))
     }
 }
 

@@ -1,41 +1,8 @@
-//! Reads machine code. Runs anywhere once [`prepare_decoder`] has run.
+//! Questions about machine code. Runs anywhere.
 
-use iced_x86::{Decoder, DecoderOptions, Instruction, Mnemonic, Register};
-
+use super::Register;
+use super::decode::{Operand, Operation, decode};
 use crate::memory::{Addr, Memory, WORD};
-
-const LONGEST_INSTRUCTION: usize = 15;
-
-/// Builds the decoder's tables, which allocates.
-pub fn prepare_decoder() {
-    let _ = Decoder::try_new(64, &[], DecoderOptions::NONE);
-}
-
-/// Decodes instructions from a copy of the code around them.
-pub(super) struct Window {
-    start: Addr,
-    len: usize,
-    bytes: [u8; 64],
-}
-
-impl Window {
-    pub fn new() -> Self {
-        Self { start: Addr::NULL, len: 0, bytes: [0; 64] }
-    }
-
-    pub fn decode(&mut self, memory: &impl Memory, pc: Addr) -> Option<Instruction> {
-        if (pc - self.start).saturating_add(LONGEST_INSTRUCTION) > self.len {
-            (self.start, self.len) = (pc - pc.0 % WORD, 0);
-            for place in self.bytes.as_chunks_mut().0 {
-                let Some(word) = memory.word(self.start + self.len) else { break };
-                (*place, self.len) = (word.to_le_bytes(), self.len + WORD);
-            }
-        }
-        let code = self.bytes.get(pc - self.start..self.len)?;
-        let instruction = Decoder::try_with_ip(64, code, pc.0 as u64, DecoderOptions::NONE).ok()?.decode();
-        (!instruction.is_invalid()).then_some(instruction)
-    }
-}
 
 /// Whether the bytes before an address could be a call.
 pub fn follows_call(memory: &impl Memory, address: Addr) -> bool {
@@ -52,11 +19,15 @@ pub fn follows_system_call(memory: &impl Memory, pc: Addr) -> bool {
 
 /// The offset of `JavaThread::_cont_entry`, from which the return barrier loads its stack pointer.
 pub fn continuation_entry_offset(memory: &impl Memory, mut barrier: Addr) -> Option<usize> {
-    let mut window = Window::new();
     (0..8).find_map(|_| {
-        let instruction = window.decode(memory, barrier)?;
-        barrier = barrier + instruction.len();
-        let shape = (instruction.mnemonic(), instruction.op0_register(), instruction.memory_base());
-        (shape == (Mnemonic::Mov, Register::RSP, Register::R15)).then(|| instruction.memory_displacement64() as usize)
+        let instruction = decode(memory, barrier)?;
+        barrier = barrier + instruction.len;
+        match instruction.operation {
+            Operation::Move(
+                Operand::Register(Register::SP),
+                Operand::Memory { base: Some(Register::THREAD), offset, .. },
+            ) => offset.try_into().ok(),
+            _ => None,
+        }
     })
 }

@@ -3,9 +3,7 @@
 //! HotSpot has no unwind rules for prologues, epilogues, stubs and adapters. But whatever such code has done to the
 //! stack, it must undo before it leaves, on every path; so following one path shows where the return address is.
 
-use iced_x86::{Code, Instruction, Mnemonic, OpKind};
-
-use super::code::Window;
+use super::decode::{Operand, Operation, decode};
 use super::{Register, Registers};
 use crate::memory::{Addr, Memory, Region, WORD};
 
@@ -97,76 +95,60 @@ impl<'a, M: Memory> Emulator<'a, M> {
     }
 
     fn follow(&mut self, code: &Region, goal: Goal, steps: &mut usize) -> Option<Stop> {
-        let (mut window, mut resting) = (Window::new(), 0);
+        let (is_compiled, mut resting) = (matches!(goal, Goal::Rest(_)), 0);
         // What follows a call that never returns belongs to another path, so the frame is taken as it was at the call.
-        let mut at_call: Option<Registers> = None;
+        let mut has_called_at_rest = false;
         loop {
             *steps = steps.checked_sub(1)?;
-            let instruction = window.decode(self.memory, self.registers.pc)?;
             let (pc, sp) = (self.registers.pc, self.registers.sp());
-            self.registers.pc = pc + instruction.len();
-            let target = Addr(instruction.near_branch_target() as usize);
-            let stop = match instruction.mnemonic() {
-                Mnemonic::Ret => {
+            let instruction = decode(self.memory, pc)?;
+            self.registers.pc = pc + instruction.len;
+            let target = |distance: i32| (pc + instruction.len).offset(distance as isize);
+            match instruction.operation {
+                Operation::Return => {
                     self.registers.pc = self.pop()?.unwrap_or_default();
                     return Some(Stop::Returned);
                 }
-                Mnemonic::Leave if goal == Goal::Dispatch => return Some(Stop::InFrame),
-                // That is a `switch`.
-                Mnemonic::Jmp
-                    if matches!(goal, Goal::Rest(_)) && instruction.memory_index() != iced_x86::Register::None =>
-                {
-                    return Some(Stop::InFrame);
+                Operation::Leave if goal == Goal::Dispatch => return Some(Stop::InFrame),
+                Operation::Jump(Operand::Number(distance)) if code.contains(&target(distance)) => {
+                    self.registers.pc = target(distance)
                 }
-                Mnemonic::Jmp if target == Addr::NULL => Some(Some(Stop::Dispatched {
-                    target: general(instruction.op0_register()).and_then(|register| self.registers.get(register)),
-                    thrower: self.thrower,
-                })),
-                Mnemonic::Jmp if !code.contains(&target) => Some(Some(Stop::Jumped)),
-                Mnemonic::Hlt | Mnemonic::Int3 | Mnemonic::Ud2 => Some(None),
-                Mnemonic::Jmp => {
-                    self.registers.pc = target;
-                    None
+                Operation::Jump(_) | Operation::Trap if has_called_at_rest => return Some(Stop::InFrame),
+                // That is a `switch`.
+                Operation::Jump(Operand::Memory { index: Some(_), .. }) if is_compiled => return Some(Stop::InFrame),
+                Operation::Jump(Operand::Number(_)) => return Some(Stop::Jumped),
+                Operation::Jump(through) => {
+                    let target =
+                        if let Operand::Register(register) = through { self.registers.get(register) } else { None };
+                    return Some(Stop::Dispatched { target, thrower: self.thrower });
+                }
+                Operation::Trap => return None,
+                Operation::Branch(distance)
+                    if !is_compiled && self.takes_branch(pc) && code.contains(&target(distance)) =>
+                {
+                    self.registers.pc = target(distance);
                 }
                 // A call of the next instruction is a way to push its address.
-                Mnemonic::Call if target == self.registers.pc => self.push(Some(target)).and(Some(None))?,
-                Mnemonic::Call => {
+                Operation::Call(Operand::Number(0)) => self.push(Some(self.registers.pc))?,
+                Operation::Call(_) => {
                     let thread = self.registers.get(Register::THREAD);
-                    self.has_called = true;
                     self.registers.forget_scratch();
                     self.registers.set(Register::THREAD, thread);
-                    at_call = matches!(goal, Goal::Rest(_)).then_some(self.registers);
-                    None
+                    (self.has_called, has_called_at_rest) = (true, is_compiled);
                 }
-                _ if target != Addr::NULL => {
-                    if !matches!(goal, Goal::Rest(_)) && self.takes_branch(pc) && code.contains(&target) {
-                        self.registers.pc = target;
-                    }
-                    None
-                }
-                _ => self.execute(&instruction).and(Some(None))?,
-            };
-            // The interpreter drops arguments by a count that it looks up, but its frame does not depend on that.
-            if self.registers.get(Register::SP).is_none()
-                && goal == Goal::Dispatch
-                && instruction.mnemonic() != Mnemonic::Mov
-            {
-                self.registers.set(Register::SP, Some(sp));
-                return Some(Stop::InFrame);
+                operation => self.execute(operation)?,
             }
-            if self.registers.get(Register::SP)? != sp {
-                (resting, at_call) = (0, None);
-            } else if instruction.memory_base() != iced_x86::Register::RSP {
-                resting += 1;
-            }
-            match (stop, at_call, goal) {
-                (Some(_), Some(registers), _) => {
-                    self.registers = registers;
+            match self.registers.get(Register::SP) {
+                Some(now) if now != sp => (resting, has_called_at_rest) = (0, false),
+                Some(_) => resting += usize::from(!instruction.uses_stack),
+                // The interpreter drops arguments by a count that it looks up, but its frame does not depend on that.
+                None if goal == Goal::Dispatch && !matches!(instruction.operation, Operation::Move(..)) => {
                     return Some(Stop::InFrame);
                 }
-                (Some(stop), ..) => return stop,
-                (None, _, Goal::Rest(body)) if resting >= RESTING_STEPS && pc >= body => return Some(Stop::InFrame),
-                _ => {}
+                None => return None,
+            }
+            if matches!(goal, Goal::Rest(body) if resting >= RESTING_STEPS && pc >= body) {
+                return Some(Stop::InFrame);
             }
         }
     }
@@ -179,70 +161,61 @@ impl<'a, M: Memory> Emulator<'a, M> {
     }
 
     /// Any instruction that goes on to the next.
-    fn execute(&mut self, instruction: &Instruction) -> Option<()> {
-        let first = general(instruction.op0_register());
-        let value = match instruction.mnemonic() {
-            Mnemonic::Push => return self.push(self.operand(instruction, 0)),
-            Mnemonic::Pushfq => return self.push(None),
-            Mnemonic::Popfq => return self.pop().map(drop),
-            Mnemonic::Cmp | Mnemonic::Test | Mnemonic::Bt | Mnemonic::Nop => return Some(()),
-            Mnemonic::Pop => {
+    fn execute(&mut self, operation: Operation) -> Option<()> {
+        let combined = |target, source, combine: fn(usize, usize) -> usize| {
+            (
+                Operand::Register(target),
+                self.registers.get(target).zip(self.value(source)).map(|(left, right)| Addr(combine(left.0, right.0))),
+            )
+        };
+        let (target, value) = match operation {
+            Operation::Push(source) => return self.push(self.value(source)),
+            Operation::Pop(target) => {
                 let value = self.pop()?;
-                self.thrower = value.filter(|_| first == Some(Register::THROWER));
-                value
+                self.thrower = value.filter(|_| target == Operand::Register(Register::THROWER));
+                (target, value)
             }
-            Mnemonic::Leave => {
+            Operation::Leave => {
                 self.registers.set(Register::SP, self.registers.get(Register::FP));
-                let link = self.pop()?;
-                self.registers.set(Register::FP, link);
+                (Operand::Register(Register::FP), self.pop()?)
+            }
+            Operation::Move(target, source) => (target, self.value(source)),
+            Operation::Address(target, place) => (Operand::Register(target), self.address(place)),
+            Operation::Add(target, source) => combined(target, source, usize::wrapping_add),
+            Operation::Subtract(target, source) => combined(target, source, usize::wrapping_sub),
+            Operation::And(target, source) => combined(target, source, |left, right| left & right),
+            Operation::Change(registers) => {
+                self.registers.forget(registers);
                 return Some(());
             }
-            Mnemonic::Mov => self.operand(instruction, 1),
-            Mnemonic::Lea => self.address(instruction),
-            Mnemonic::Add => self.combine(instruction, usize::wrapping_add),
-            Mnemonic::Sub => self.combine(instruction, usize::wrapping_sub),
-            Mnemonic::And => self.combine(instruction, |left, right| left & right),
-            // A fence is a locked addition of nothing to the stack, and must not hide what lies there.
-            _ if first.is_none() => return Some(()),
-            _ => None,
+            _ => return Some(()),
         };
-        match (first, instruction.code()) {
-            (Some(register), _) => self.registers.set(register, value.filter(|_| is_whole(instruction.op0_register()))),
-            (None, Code::Mov_rm64_r64 | Code::Mov_rm64_imm32 | Code::Pop_rm64) => {
-                let is_on_stack = |place: &Addr| (self.registers.sp()..self.stack.end).contains(place);
-                if let Some(place) = self.address(instruction).filter(is_on_stack) {
-                    self.write(place, value)?;
-                }
-            }
-            _ => {}
+        if let Operand::Register(register) = target {
+            self.registers.set(register, value);
+        } else if let Some(place) =
+            self.address(target).filter(|place| (self.registers.sp()..self.stack.end).contains(place))
+        {
+            self.write(place, value)?;
         }
         Some(())
     }
 
-    fn combine(&self, instruction: &Instruction, operation: fn(usize, usize) -> usize) -> Option<Addr> {
-        let left = self.registers.get(general(instruction.op0_register())?)?;
-        Some(Addr(operation(left.0, self.operand(instruction, 1)?.0)))
-    }
-
-    fn operand(&self, instruction: &Instruction, nth: u32) -> Option<Addr> {
-        match instruction.try_op_kind(nth).ok()? {
-            OpKind::Register => self.registers.get(general(instruction.try_op_register(nth).ok()?)?),
+    fn value(&self, operand: Operand) -> Option<Addr> {
+        match operand {
+            Operand::Register(register) => self.registers.get(register),
+            Operand::Number(number) => Some(Addr::NULL.offset(number as isize)),
             // Only the stack and the thread are read: other addresses may be junk, and faults are slow.
-            OpKind::Memory if general(instruction.memory_base()) == Some(Register::THREAD) => {
-                self.memory.pointer(self.address(instruction)?)
+            Operand::Memory { base: Some(Register::THREAD), index: None, .. } => {
+                self.memory.pointer(self.address(operand)?)
             }
-            OpKind::Memory => self.read(self.address(instruction)?),
-            _ => instruction.try_immediate(nth).ok().map(|number| Addr(number as usize)),
+            _ => self.read(self.address(operand)?),
         }
     }
 
-    fn address(&self, instruction: &Instruction) -> Option<Addr> {
-        let value = |register| match register {
-            iced_x86::Register::None | iced_x86::Register::RIP => Some(0),
-            _ => self.registers.get(general(register)?).map(|value| value.0),
-        };
-        let index = value(instruction.memory_index())?.wrapping_mul(instruction.memory_index_scale() as usize);
-        Some(Addr(value(instruction.memory_base())?) + index + instruction.memory_displacement64() as usize)
+    fn address(&self, operand: Operand) -> Option<Addr> {
+        let Operand::Memory { base, index, offset } = operand else { return None };
+        let index = index.map_or(Some(0), |(index, shift)| Some(self.registers.get(index)?.0 << (shift & 3)))?;
+        Some((self.registers.get(base?)? + index).offset(offset as isize))
     }
 
     fn push(&mut self, value: Option<Addr>) -> Option<()> {
@@ -266,23 +239,6 @@ impl<'a, M: Memory> Emulator<'a, M> {
         }
         Some(())
     }
-}
-
-/// The general register of which this is a part.
-fn general(register: iced_x86::Register) -> Option<Register> {
-    use iced_x86::Register::{AH, AL, AX, R15};
-    let number = match register as u8 {
-        // `ah` to `bh` come fifth to eighth.
-        number if (AL as u8..AH as u8).contains(&number) => number - AL as u8,
-        number if (AH as u8..AX as u8).contains(&number) => number - AH as u8,
-        number if (AX as u8..=R15 as u8).contains(&number) => (number - AX as u8) % 16,
-        _ => return None,
-    };
-    Some(Register(number))
-}
-
-fn is_whole(register: iced_x86::Register) -> bool {
-    (iced_x86::Register::RAX..=iced_x86::Register::R15).contains(&register)
 }
 
 #[cfg(test)]
@@ -335,13 +291,5 @@ mod tests {
     fn an_unknown_stack_pointer_tells_nothing() {
         // mov rsp, rax; ret
         assert_eq!(run(&[0x48, 0x89, 0xc4, 0xc3], Goal::Exit), None);
-    }
-
-    #[test]
-    fn parts_of_registers_count_as_the_whole() {
-        use iced_x86::Register::*;
-        let numbers = [AL, CH, SPL, R15L, BP, R9D, RAX, R15, XMM5].map(|part| general(part).map(|whole| whole.0));
-        assert_eq!(numbers[..8], [0, 1, 4, 15, 5, 9, 0, 15].map(Some));
-        assert_eq!(numbers[8], Option::None);
     }
 }

@@ -1,12 +1,13 @@
 //! x86-64.
 
 mod code;
+mod decode;
 mod emulate;
 pub mod frame;
 mod machine;
 mod registers;
 
-pub use code::{continuation_entry_offset, follows_call, follows_system_call, prepare_decoder};
+pub use code::{continuation_entry_offset, follows_call, follows_system_call};
 pub use emulate::{Emulator, Goal, Stop};
 pub use machine::{counter, current_registers, probe, recover_probe, thread_pointer};
 pub use registers::{PRESERVED, Register, Registers};

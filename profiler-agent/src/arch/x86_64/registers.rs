@@ -84,6 +84,11 @@ impl Registers {
         self.values[usize::from(number & 15)] = value.unwrap_or_default();
     }
 
+    /// Forgets the registers that have a bit.
+    pub(super) fn forget(&mut self, bits: u16) {
+        self.known &= !bits;
+    }
+
     /// Forgets all that a call may change or that unwind rules do not follow: it keeps `sp` and [`PRESERVED`].
     pub fn forget_scratch(&mut self) {
         self.known &= PRESERVED.iter().fold(1 << Register::SP.0, |kept, (Register(number), _)| kept | 1 << number);
