@@ -2,16 +2,22 @@
 
 mod commands;
 mod dump;
+mod edit;
+mod export;
 mod files;
 mod filter;
 mod heap;
 mod input;
 mod java;
+mod jfc;
 mod json_lines;
 mod output;
 #[doc(hidden)]
 pub mod print;
+mod profile;
 mod progress;
+#[doc(hidden)]
+pub mod query;
 mod require;
 mod summary;
 

@@ -1,13 +1,25 @@
 //! The subcommands. Each resolves its flags and calls library code.
 
+mod assemble;
+mod configure;
+mod convert;
+mod diff;
+mod disassemble;
 mod dump;
 mod explain;
+mod flame;
+mod merge;
 mod metadata;
 mod print;
+mod query;
 mod repair;
+mod scrub;
+mod slice;
 mod snapshot;
 mod summary;
 mod validate;
+mod version;
+mod view;
 mod write;
 
 use crate::Status;
@@ -31,6 +43,18 @@ pub enum Command {
     Repair(repair::Args),
     Write(write::Args),
     Snapshot(snapshot::Args),
+    View(view::Args),
+    Query(query::Args),
+    Scrub(scrub::Args),
+    Merge(merge::Args),
+    Slice(slice::Args),
+    Assemble(assemble::Args),
+    Disassemble(disassemble::Args),
+    Configure(configure::Args),
+    Version(version::Args),
+    Flame(flame::Args),
+    Diff(diff::Args),
+    Convert(convert::Args),
 }
 
 impl Command {
@@ -45,16 +69,31 @@ impl Command {
             Self::Repair(args) => args.run(),
             Self::Write(args) => args.run(),
             Self::Snapshot(args) => args.run(),
+            Self::View(args) => args.run(),
+            Self::Query(args) => args.run(),
+            Self::Scrub(args) => args.run(),
+            Self::Merge(args) => args.run(),
+            Self::Slice(args) => args.run(),
+            Self::Assemble(args) => args.run(),
+            Self::Disassemble(args) => args.run(),
+            Self::Configure(args) => args.run(),
+            Self::Version(args) => args.run(),
+            Self::Flame(args) => args.run(),
+            Self::Diff(args) => args.run(),
+            Self::Convert(args) => args.run(),
         }
     }
 
     /// The commands that replace the JDK's keep its exit codes, in which 2 means only a wrong command line.
     pub fn status_on_error(&self) -> Status {
         match self {
-            Self::Validate(_) | Self::Explain(_) | Self::Dump(_) | Self::Repair(_) | Self::Snapshot(_) => {
-                Status::Trouble
-            }
-            Self::Print(_) | Self::Summary(_) | Self::Metadata(_) | Self::Write(_) => Status::Failure,
+            Self::Validate(_)
+            | Self::Explain(_)
+            | Self::Dump(_)
+            | Self::Repair(_)
+            | Self::Snapshot(_)
+            | Self::Diff(_) => Status::Trouble,
+            _ => Status::Failure,
         }
     }
 }

@@ -1,15 +1,25 @@
 //! The real binary, run as users run it.
 
+mod assemble;
+mod configure;
+mod convert;
+mod diff;
 mod drift;
 mod dump;
 mod explain;
+mod flame;
 mod jdks;
+mod merge;
+mod metadata;
 mod print;
 mod process;
+mod query;
 mod repair;
+mod scrub;
 mod snapshot;
 mod summary;
 mod validate;
+mod view;
 mod write;
 
 use std::io::Write;

@@ -1,0 +1,1 @@
+//! Edits of recordings, on the rewrite pass.

@@ -1,0 +1,1 @@
+//! One model of samples, whoever wrote them.
