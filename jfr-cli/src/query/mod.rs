@@ -1,1 +1,3 @@
 //! The engine under `view` and `query`.
+
+pub mod time;
