@@ -6,10 +6,11 @@ use std::path::{Path, PathBuf};
 use std::sync::{Arc, LazyLock};
 use std::{fmt, fs, io};
 
+use anyhow::{Context, ensure};
 use jfr_core::model::ChunkHeader;
 use jfr_core::read::MetadataCache;
-use jfr_core::source::Source;
-use jfr_core::{Error, parallel};
+use jfr_core::source::{Decoded, Source};
+use jfr_core::{Chunk, Error, parallel};
 use walkdir::WalkDir;
 
 use crate::progress::Progress;
@@ -55,6 +56,23 @@ pub fn recordings_in(folder: &Path) -> impl Iterator<Item = walkdir::Result<Inpu
     paths.filter(|path| path.as_ref().map_or(true, |path| is_recording(path))).map(|path| path.map(Input::File))
 }
 
+/// The inputs, with each folder replaced by the recordings in it.
+pub fn with_folders_searched(inputs: &[Input]) -> anyhow::Result<Vec<Input>> {
+    let mut found = Vec::new();
+    for input in inputs {
+        match input {
+            Input::File(folder) if folder.is_dir() => {
+                let inside: Result<Vec<_>, _> = recordings_in(folder).collect();
+                let inside = inside.with_context(|| format!("cannot search {input}"))?;
+                ensure!(!inside.is_empty(), "{input}: the folder holds no recording");
+                found.extend(inside);
+            }
+            _ => found.push(input.clone()),
+        }
+    }
+    Ok(found)
+}
+
 /// By its name, so that a ruined one is not overlooked, or else by its first bytes.
 fn is_recording(path: &Path) -> bool {
     let name = path.file_name().unwrap_or_default().to_string_lossy().to_lowercase();
@@ -95,6 +113,61 @@ pub fn map_inputs<T: Send + 'static>(
         let result = done.unwrap_or_else(|| job(&input));
         (input, result)
     })
+}
+
+/// Applies `job` to every chunk of the inputs, on all threads, and hands the results to `take` in order, each with its
+/// input's position. What cannot be read is reported, along with the damage that `job` lists.
+pub fn for_each_chunk<T: Send + 'static>(
+    inputs: &[Input],
+    job: impl Fn(&Chunk, &mut Vec<Error>) -> T + Send + Sync + 'static,
+    mut take: impl FnMut(usize, T) -> anyhow::Result<()>,
+) -> anyhow::Result<Status> {
+    type Outcome<T> = (Option<T>, Vec<Error>);
+    let progress = Arc::new(Progress::new(inputs, true));
+    let shared = Arc::clone(&progress);
+    let apply = Arc::new(move |decoded: Decoded| {
+        shared.advance(decoded.stored);
+        let chunk = match decoded.chunk {
+            Ok(chunk) => chunk,
+            Err(problems) => return (None, problems),
+        };
+        let mut damage = Vec::new();
+        let result = job(&chunk, &mut damage);
+        (Some(result), chunk.problems().cloned().chain(damage).collect())
+    });
+    let read = move |input: &Input, each: &mut dyn FnMut(Outcome<T>) -> anyhow::Result<()>| {
+        let apply = Arc::clone(&apply);
+        match input.open() {
+            Ok(mut source) => source.map_decoded(move |decoded| apply(decoded)).try_for_each(each),
+            Err(error) => each((None, vec![error])),
+        }
+    };
+
+    // A worker gathers a small file's results. Those of a large one are taken as they come.
+    let on_worker = read.clone();
+    let gather = move |input: &Input| {
+        let mut outcomes = Vec::new();
+        rayon::current_thread_index()?;
+        let gathered = on_worker(input, &mut |outcome| {
+            outcomes.push(outcome);
+            Ok(())
+        });
+        gathered.ok().map(|()| outcomes)
+    };
+    let mut status = Status::Success;
+    for (position, (input, gathered)) in map_inputs(inputs.to_vec(), gather).enumerate() {
+        let mut losses = Losses::new(&input, &progress);
+        let mut each = |(result, problems): Outcome<T>| {
+            problems.iter().for_each(|problem| losses.report(problem));
+            result.map_or(Ok(()), |result| take(position, result))
+        };
+        match gathered {
+            Some(outcomes) => outcomes.into_iter().try_for_each(each)?,
+            None => read(&input, &mut each)?,
+        }
+        status = status.max(losses.finish());
+    }
+    Ok(status)
 }
 
 /// Says on standard error what was lost of one input.
