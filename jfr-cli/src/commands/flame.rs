@@ -1,13 +1,70 @@
-//! `jfrtool flame`.
+//! `jfrtool flame`
+
+use std::fmt::Write as _;
+use std::io::Write;
+use std::path::{Path, PathBuf};
+
+use anyhow::Context;
+use jfr_validate::render::printable;
 
 use crate::Status;
+use crate::export::flame::write_page;
+use crate::input::{Input, with_folders_searched};
+use crate::output::{CANNOT_WRITE, Stdout};
+use crate::profile::{Kind, Profiles, Selection};
 
+/// Draw a flame graph, as one page that works offline
+///
+/// The page switches between all kinds of profile that the recordings hold.
 #[derive(clap::Args)]
-#[command(hide = true)]
-pub struct Args {}
+#[command(
+    after_help = "Examples:\n  jfrtool flame recording.jfr --output flame.html\n  \
+                  jfrtool flame recordings/ --kind alloc --thread 'http-*' --from 30s --output alloc.html",
+    mut_arg("until", |until| until.visible_alias("to"))
+)]
+pub struct Args {
+    /// Recordings, compressed or not, or folders of them; `-` is standard input
+    #[arg(required = true, value_name = "FILE")]
+    files: Vec<Input>,
+
+    /// Where the page goes; `-` is standard output
+    #[arg(short, long, value_name = "PAGE", default_value = "flame.html")]
+    output: PathBuf,
+
+    /// Only these kinds of profile, with commas between them; the page opens on the first
+    #[arg(long, value_name = "KINDS", value_delimiter = ',', ignore_case = true)]
+    kind: Vec<Kind>,
+
+    /// The page's heading, in place of the file's name
+    #[arg(long)]
+    title: Option<String>,
+
+    #[command(flatten)]
+    selection: Selection,
+}
 
 impl Args {
     pub fn run(self) -> anyhow::Result<Status> {
-        anyhow::bail!("this command is not built yet")
+        let inputs = with_folders_searched(&self.files)?;
+        let (profiles, status) = write_page(&inputs, &self.output, &self.kind, &self.selection, self.title.as_deref())?;
+        // With /dev/stdout, the summary would end up in the page.
+        if self.output != Path::new("-") && !self.output.starts_with("/dev") {
+            let summary = format!("Wrote {}\n{}", self.output.display(), summary(&profiles));
+            Stdout::open().and_then(|mut out| out.write_all(summary.as_bytes())).context(CANNOT_WRITE)?;
+        }
+        Ok(status)
     }
+}
+
+/// A line for each profile, with its hottest method.
+fn summary(profiles: &Profiles) -> String {
+    let mut text = String::new();
+    for profile in &profiles.list {
+        _ = write!(text, "  {}: {}", profile.kind.title(), profile.size());
+        if let Some((name, share)) = profiles.hottest(profile).first() {
+            _ = write!(text, "; {:.1}% in {}", share * 100.0, printable(name));
+        }
+        text.push('\n');
+    }
+    text
 }

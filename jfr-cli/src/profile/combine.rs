@@ -8,7 +8,7 @@ use jfr_core::model::Timestamp;
 use super::extract::{Batch, Part, Scale};
 use super::settings::Identity;
 use super::source::Weight;
-use super::{Kind, Profile, Profiles, Request, Run, Unit};
+use super::{Kind, Profile, Profiles, Request, Run, Tables};
 use crate::query::time::Window;
 
 /// Two producers in one JVM disagree on its start by less than this.
@@ -44,8 +44,9 @@ pub(super) struct Combiner<'a> {
 }
 
 impl<'a> Combiner<'a> {
-    pub fn new(request: &'a Request) -> Self {
-        let (profiles, placed, processes, by_identity) = Default::default();
+    pub fn new(request: &'a Request, tables: Tables) -> Self {
+        let profiles = Profiles { tables, ..Profiles::default() };
+        let (placed, processes, by_identity) = Default::default();
         Self { request, profiles, placed, processes, by_identity, file: None, chunks: 0, time: None }
     }
 
@@ -60,7 +61,10 @@ impl<'a> Combiner<'a> {
         let (start, end) = (clamp(part.time.start), clamp(part.time.end));
         self.time = Some(self.time.take().map_or(start..end, |time| time.start.min(start)..time.end.max(end)));
 
-        let Profiles { tables, endpoints, .. } = &mut self.profiles;
+        let Profiles { tables, endpoints, recorded, .. } = &mut self.profiles;
+        recorded.extend(part.recorded);
+        recorded.sort_unstable();
+        recorded.dedup();
         let mut stacks = Vec::new();
         part.stacks.into_iter().for_each(|loose| stacks.extend(tables.absorb_stacks(loose)));
         let threads: Vec<_> = part.threads.into_iter().map(|thread| Some(tables.threads.intern(thread?))).collect();
@@ -114,10 +118,15 @@ impl<'a> Combiner<'a> {
             }
             placed.retain(|placed| !placed.batch.samples.is_empty());
             if !placed.is_empty() {
-                let (unit, period) = settle_weights(kind, &mut placed);
+                let period = settle_intervals(&mut placed);
+                let is_weighed = placed.iter().all(|placed| matches!(placed.batch.scale, Scale::Known(_)));
                 let run = |Placed { batch, process, .. }| Run { source: batch.source, process, samples: batch.samples };
                 let runs = placed.into_iter().map(run).collect();
-                self.profiles.list.push(Profile { kind, unit, period, runs, passed_over });
+                let mut profile = Profile { kind, unit: kind.unit(), period, runs, passed_over };
+                if !is_weighed {
+                    profile.weigh_by_count();
+                }
+                self.profiles.list.push(profile);
             }
         }
         let pids = self.processes.iter().map(|identity| Some(identity.as_ref()?.pid).filter(|pid| *pid != 0)).collect();
@@ -240,8 +249,8 @@ fn keep_unfreed(placed: &mut [Placed]) {
     }
 }
 
-/// Gives every sample its weight in one unit, and returns that with the commonest interval.
-fn settle_weights(kind: Kind, placed: &mut [Placed]) -> (Unit, Option<u64>) {
+/// Weighs the samples of chunks that give no interval, and returns the commonest one.
+fn settle_intervals(placed: &mut [Placed]) -> Option<u64> {
     let sampler = |placed: &Placed| (placed.process, placed.batch.source.name, placed.is_profiler);
     let interval = |placed: &Placed| if let Scale::Known(interval) = placed.batch.scale { interval } else { None };
     // A chunk without settings takes those of the chunk before it, or else of the first that has any.
@@ -259,12 +268,5 @@ fn settle_weights(kind: Kind, placed: &mut [Placed]) -> (Unit, Option<u64>) {
             *used = placed.batch.samples.iter().fold(*used, |sum, sample| sum.saturating_add(sample.count));
         }
     }
-    if placed.iter().all(|placed| matches!(placed.batch.scale, Scale::Known(_))) {
-        return (
-            kind.unit(),
-            uses.into_iter().max_by_key(|&(interval, count)| (count, interval)).map(|(interval, _)| interval),
-        );
-    }
-    placed.iter_mut().flat_map(|placed| &mut placed.batch.samples).for_each(|sample| sample.value = sample.count);
-    (Unit::Samples, None)
+    uses.into_iter().max_by_key(|&(interval, count)| (count, interval)).map(|(interval, _)| interval)
 }

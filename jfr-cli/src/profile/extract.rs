@@ -22,6 +22,7 @@ pub(super) struct Part {
     pub time: Range<i64>,
     pub identity: Option<Identity>,
     pub is_profiler: bool,
+    pub recorded: Vec<Kind>,
     pub batches: Vec<Batch>,
     pub stacks: Vec<LooseStacks>,
     pub threads: Vec<Option<Thread>>,
@@ -95,12 +96,14 @@ const LEAST_SHARE: u64 = 50_000;
 impl Part {
     pub fn of(chunk: &Chunk, request: &Request, damage: &mut Vec<Error>) -> Self {
         let settings = Settings::of(chunk);
-        let (mut lanes, mut events) = (Vec::new(), 0);
+        let (mut lanes, mut recorded, mut events) = (Vec::new(), Vec::new(), 0);
         let mut plans: Vec<Option<Plan<'_>>> = chunk.metadata().types().iter().map(|_| None).collect();
         for tally in chunk.tallies() {
-            if let Some(ty) = chunk.metadata().event_type(tally.type_id)
-                && let Some(plan) = Plan::new(chunk, ty, &settings, request, &mut lanes)
-            {
+            let Some(ty) = chunk.metadata().event_type(tally.type_id) else { continue };
+            let Some(source) = Source::of(ty) else { continue };
+            let kinds = settings.kinds(chunk, source);
+            recorded.extend(kinds.into_iter().flatten());
+            if let Some(plan) = Plan::new(chunk, ty, (source, kinds), &settings, request, &mut lanes) {
                 plans[ty.index().get()] = Some(plan);
                 events += tally.count;
             }
@@ -121,6 +124,7 @@ impl Part {
             time: start..start.saturating_add(duration.as_nanos().max(0) as i64),
             identity: settings.identity,
             is_profiler: settings.is_profiler,
+            recorded,
             batches: all.lanes.into_iter().map(|lane| lane.batch).filter(|batch| !batch.samples.is_empty()).collect(),
             stacks: stacks::decode(chunk, &stacks),
             threads: threads.into_iter().map(|thread| read::Thread::of(value(thread)).map(Thread::of)).collect(),
@@ -153,8 +157,14 @@ fn endpoints(chunk: &Chunk) -> Vec<(u64, Name)> {
 }
 
 impl<'a> Plan<'a> {
-    fn new(chunk: &Chunk, ty: &'a Type, settings: &Settings, request: &Request, lanes: &mut Vec<Lane>) -> Option<Self> {
-        let source = Source::of(ty)?;
+    fn new(
+        chunk: &Chunk,
+        ty: &'a Type,
+        (source, kinds): (&'static Source, [Option<Kind>; 2]),
+        settings: &Settings,
+        request: &Request,
+        lanes: &mut Vec<Lane>,
+    ) -> Option<Self> {
         if source.weight != Weight::Free && !request.events.accepts(ty) {
             return None;
         }
@@ -166,14 +176,8 @@ impl<'a> Plan<'a> {
         };
         let amount = amount_name.and_then(|name| ty.field(name));
 
-        let by_state = source.is_ambiguous() && settings.mixes_in_wall_samples(chunk);
-        let has_frees =
-            || chunk.metadata().event_types().filter_map(Source::of).any(|other| other.weight == Weight::Free);
-        let second = match source.kind {
-            Kind::NativeAlloc if request.kinds.contains(&Kind::NativeLeak) && has_frees() => Some(Kind::NativeLeak),
-            _ => by_state.then_some(Kind::Wall),
-        };
-        let lanes = [Some(source.kind), second].map(|kind| {
+        let by_state = kinds == [Some(Kind::Cpu), Some(Kind::Wall)];
+        let lanes = kinds.map(|kind| {
             let kind = kind.filter(|kind| request.kinds.contains(kind))?;
             let (mut intervals, mut scale) = (Intervals::default(), Scale::Known(None));
             match source.weight {

@@ -3,9 +3,12 @@
 use std::fmt;
 
 use clap::ValueEnum;
+use jfr_core::model::{DataUnit, Timespan};
+
+use crate::java::quantity;
 
 /// What a profile measures. Samples of different kinds are never added.
-#[derive(Debug, Clone, Copy, PartialEq, Eq, Hash, ValueEnum)]
+#[derive(Debug, Clone, Copy, PartialEq, Eq, PartialOrd, Ord, Hash, ValueEnum)]
 pub enum Kind {
     /// Time on a processor
     Cpu,
@@ -79,6 +82,19 @@ pub enum Unit {
 }
 
 impl Unit {
+    /// An amount for people to read.
+    pub fn show(self, amount: u64) -> String {
+        let mut text = Vec::new();
+        match self {
+            Self::Nanoseconds => quantity::timespan(&mut text, Timespan::from_nanos(amount.into())),
+            Self::Bytes => {
+                quantity::data(&mut text, amount.try_into().unwrap_or(i64::MAX), DataUnit::Bytes, false, false)
+            }
+            Self::Samples => return format!("{amount} sample{}", if amount == 1 { "" } else { "s" }),
+        }
+        String::from_utf8_lossy(&text).into()
+    }
+
     /// As pprof and OTLP spell it.
     pub fn name(self) -> &'static str {
         match self {

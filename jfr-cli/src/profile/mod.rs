@@ -4,18 +4,24 @@
 //! for which kind and what a sample weighs, and `combine.rs` keeps anything from counting twice.
 
 mod combine;
+pub mod compare;
 mod extract;
 mod kind;
+mod normalise;
+mod select;
 mod settings;
 mod source;
-mod stacks;
-mod tables;
+pub mod stacks;
+pub mod tables;
+pub mod tree;
 
 use std::ops::Range;
 
 use foldhash::HashMap;
 
 pub use kind::{Kind, Unit};
+pub use normalise::stable_name;
+pub use select::Selection;
 pub use source::Source;
 pub use tables::{
     Frame, FrameId, FrameType, Id, Method, MethodId, Name, NameId, Stack, StackId, Tables, Thread, ThreadId,
@@ -101,6 +107,18 @@ impl Profile {
         self.samples().fold(0, |sum, sample| sum.saturating_add(sample.value))
     }
 
+    /// Gives up the weights, for where they are not known of all samples.
+    pub fn weigh_by_count(&mut self) {
+        self.runs.iter_mut().flat_map(|run| &mut run.samples).for_each(|sample| sample.value = sample.count);
+        (self.unit, self.period) = (Unit::Samples, None);
+    }
+
+    /// Such as `1200 samples, 12.0 s`.
+    pub fn size(&self) -> String {
+        let count = Unit::Samples.show(self.count());
+        if self.unit == Unit::Samples { count } else { format!("{count}, {}", self.unit.show(self.total())) }
+    }
+
     /// The number of samples.
     pub fn count(&self) -> u64 {
         self.samples().fold(0, |sum, sample| sum.saturating_add(sample.count))
@@ -117,13 +135,20 @@ pub struct Profiles {
     pub time: Range<i64>,
     /// The id of each process, where it is known.
     pub pids: Vec<Option<i64>>,
+    /// The kinds that the recordings' event types are for, asked for or not.
+    pub recorded: Vec<Kind>,
     endpoints: HashMap<u64, NameId>,
 }
 
 impl Profiles {
     /// Reads all that can be read. Damage is reported on standard error, and shows in the status.
     pub fn read(inputs: &[Input], request: &Request) -> anyhow::Result<(Self, Status)> {
-        let mut combiner = combine::Combiner::new(request);
+        Self::read_into(Tables::default(), inputs, request)
+    }
+
+    /// Like [`read`](Self::read), but adds to the tables of other recordings, so that ids can be compared.
+    pub fn read_into(tables: Tables, inputs: &[Input], request: &Request) -> anyhow::Result<(Self, Status)> {
+        let mut combiner = combine::Combiner::new(request, tables);
         let request = request.clone();
         let job = move |chunk: &_, damage: &mut _| extract::Part::of(chunk, &request, damage);
         let status = for_each_chunk(inputs, job, |file, part| combiner.add(file, part))?;
@@ -132,6 +157,26 @@ impl Profiles {
 
     pub fn get(&self, kind: Kind) -> Option<&Profile> {
         self.list.iter().find(|profile| profile.kind == kind)
+    }
+
+    /// The methods at the top of a profile's stacks by name, each with its share of the weight; the largest first.
+    pub fn hottest(&self, profile: &Profile) -> Vec<(String, f64)> {
+        let mut by_stack = vec![0.0; self.tables.stacks.len()];
+        profile.samples().for_each(|sample| by_stack[sample.key.stack.index()] += sample.value as f64);
+        let mut by_method: HashMap<MethodId, f64> = HashMap::default();
+        for (stack, weight) in self.tables.stacks.iter().zip(&by_stack).filter(|(_, weight)| **weight > 0.0) {
+            if let Some(&top) = stack.frames.first() {
+                *by_method.entry(self.tables[top].method).or_default() += weight;
+            }
+        }
+        let mut by_name: HashMap<String, f64> = HashMap::default();
+        for (method, weight) in by_method {
+            *by_name.entry(self.tables[method].full_name()).or_default() += weight;
+        }
+        let total: f64 = by_stack.iter().sum();
+        let mut hottest: Vec<_> = by_name.into_iter().map(|(name, weight)| (name, weight / total)).collect();
+        hottest.sort_by(|a, b| b.1.total_cmp(&a.1).then_with(|| a.0.cmp(&b.0)));
+        hottest
     }
 
     /// The endpoint that was being served, such as `GET /search`.

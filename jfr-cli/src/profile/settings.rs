@@ -5,6 +5,7 @@ use jfr_core::model::names::is_active_setting;
 use jfr_core::model::{Type, TypeId};
 use jfr_core::{Chunk, Event};
 
+use super::source::Weight;
 use super::{Kind, Source};
 use crate::query::time::parse_span;
 
@@ -94,9 +95,23 @@ impl Settings {
         Some(Intervals(known.collect())).filter(|intervals| !intervals.0.is_empty())
     }
 
-    /// Whether async-profiler's `jdk.ExecutionSample` holds wall-clock samples here. Those have a thread state, where
-    /// CPU samples beside them have `STATE_DEFAULT`.
-    pub fn mixes_in_wall_samples(&self, chunk: &Chunk) -> bool {
+    /// The kinds that a source's events count for in this chunk: its own, then wall-clock time or leaks.
+    pub fn kinds(&self, chunk: &Chunk, source: &Source) -> [Option<Kind>; 2] {
+        // Without a type for them, frees were not looked for, and every block would pass for a leak.
+        let has_frees = || chunk.metadata().event_types().filter_map(Source::of).any(|any| any.weight == Weight::Free);
+        match source.kind {
+            Kind::Cpu if source.is_ambiguous() && self.last("event") == Some("wall") => [None, Some(Kind::Wall)],
+            Kind::Cpu if source.is_ambiguous() && self.mixes_in_wall_samples(chunk) => {
+                [Some(Kind::Cpu), Some(Kind::Wall)]
+            }
+            Kind::NativeAlloc if has_frees() => [Some(Kind::NativeAlloc), Some(Kind::NativeLeak)],
+            own => [Some(own), None],
+        }
+    }
+
+    /// Whether async-profiler's `jdk.ExecutionSample` also holds wall-clock samples here. Those have a thread state,
+    /// where CPU samples have `STATE_DEFAULT`.
+    fn mixes_in_wall_samples(&self, chunk: &Chunk) -> bool {
         let has_events = |name| {
             let ty = chunk.metadata().type_by_name(name);
             ty.is_some_and(|ty| chunk.tallies().iter().any(|tally| tally.type_id == ty.id()))
@@ -106,8 +121,7 @@ impl Settings {
             let mut states = chunk.pools()[ty.index()].constants().iter();
             states.any(|state| chunk.value_of(ty.index(), state).as_text().is_some_and(|name| name == "STATE_DEFAULT"))
         };
-        self.last("event") == Some("wall")
-            || (self.last("wall").is_some() && !has_events("profiler.WallClockSample") && has_default_state())
+        self.last("wall").is_some() && !has_events("profiler.WallClockSample") && has_default_state()
     }
 
     /// The intervals at which events of `ty` were taken as samples of `kind`.

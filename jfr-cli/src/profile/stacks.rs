@@ -21,18 +21,20 @@ pub(super) fn decode(chunk: &Chunk, references: &[Option<Reference>]) -> Vec<Loo
     let decode = |references: &[Option<Reference>]| {
         let mut decoder = Decoder::default();
         for reference in references {
-            let trace = reference.and_then(|(ty, id)| StackTrace::of(chunk.constant(ty, id)));
-            let stack = trace.map_or_else(Stack::default, |trace| decoder.stack(trace));
-            decoder.loose.stacks.push(stack);
+            match reference.and_then(|(ty, id)| StackTrace::of(chunk.constant(ty, id))) {
+                Some(trace) => decoder.add(trace),
+                None => decoder.loose.stacks.push(Stack::default()),
+            }
         }
         decoder.loose
     };
     references.par_chunks(share).map(decode).collect()
 }
 
+/// Collects stacks of one chunk.
 #[derive(Default)]
-struct Decoder<'a> {
-    loose: LooseStacks,
+pub struct Decoder<'a> {
+    pub loose: LooseStacks,
     /// Most frames repeat, and equal bytes are the same frame.
     by_bytes: HashMap<&'a [u8], FrameId>,
     by_offset: HashMap<Option<usize>, MethodId>,
@@ -40,7 +42,7 @@ struct Decoder<'a> {
 }
 
 impl<'a> Decoder<'a> {
-    fn stack(&mut self, trace: StackTrace<'a>) -> Stack {
+    pub fn add(&mut self, trace: StackTrace<'a>) {
         let bytes = trace.chunk().bytes();
         let mut frames = trace.frames().peekable();
         self.frames.clear();
@@ -57,7 +59,7 @@ impl<'a> Decoder<'a> {
             self.frames.push(id);
         }
         let is_truncated = trace.get_role(Role::Truncated).as_bool().unwrap_or(false);
-        Stack { frames: self.frames.as_slice().into(), is_truncated }
+        self.loose.stacks.push(Stack { frames: self.frames.as_slice().into(), is_truncated });
     }
 
     fn frame(&mut self, frame: read::Frame<'a>) -> FrameId {

@@ -165,18 +165,26 @@ pub enum FrameType {
 }
 
 impl FrameType {
+    /// In the order of declaration.
+    const NAMES: [(&str, Self); 7] = [
+        ("Interpreted", Self::Interpreted),
+        ("C1 compiled", Self::C1),
+        ("JIT compiled", Self::Compiled),
+        ("Inlined", Self::Inlined),
+        ("Native", Self::Native),
+        ("C++", Self::Cpp),
+        ("Kernel", Self::Kernel),
+    ];
+
+    /// As recordings spell it.
+    #[cfg(any(feature = "firefox", feature = "parquet"))]
+    pub fn name(self) -> &'static str {
+        Self::NAMES[self as usize].0
+    }
+
     pub fn of(description: Option<&str>, method: &Method) -> Self {
-        match description.unwrap_or_default() {
-            "Kernel" => Self::Kernel,
-            "C++" => Self::Cpp,
-            "Native" => Self::Native,
-            "Interpreted" => Self::Interpreted,
-            "C1 compiled" => Self::C1,
-            "JIT compiled" => Self::Compiled,
-            "Inlined" => Self::Inlined,
-            _ if method.is_native => Self::Native,
-            _ => Self::Compiled,
-        }
+        let named = Self::NAMES.iter().find(|(name, _)| Some(*name) == description);
+        named.map_or(if method.is_native { Self::Native } else { Self::Compiled }, |(_, ty)| *ty)
     }
 }
 
@@ -254,7 +262,7 @@ index_by!(Name => names, Method => methods, Frame => frames, Stack => stacks, Th
 
 /// Stacks that are not yet in a table, with the frames and methods that their ids mean.
 #[derive(Default)]
-pub(super) struct LooseStacks {
+pub struct LooseStacks {
     pub methods: Vec<Method>,
     pub frames: Vec<Frame>,
     pub stacks: Vec<Stack>,
