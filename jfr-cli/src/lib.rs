@@ -1,5 +1,6 @@
 //! The code of `jfrtool`. It is a library only so that fuzz targets can call it: the command line is the interface.
 
+mod agent;
 mod commands;
 mod dump;
 mod edit;
@@ -31,7 +32,7 @@ use commands::Command;
 /// Printing follows references recursively, up to `limits::REFERENCE_DEPTH`.
 const WORKER_STACK_BYTES: usize = 8 << 20;
 
-/// Validates, prints, repairs and writes Java Flight Recorder files.
+/// Validates, reads, edits and records Java Flight Recorder files.
 ///
 /// Each FILE may be compressed with gzip, zip, lz4 or zstd; `-` is standard input.
 #[derive(Parser)]

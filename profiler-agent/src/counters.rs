@@ -5,7 +5,7 @@ use std::sync::atomic::Ordering::Relaxed;
 
 macro_rules! counters {
     ($($(#[$doc:meta])* $variant:ident = $name:literal,)*) => {
-        /// A count since the recording's start, or a size.
+        /// A count since the file's start, or a size.
         #[derive(Debug, Clone, Copy, PartialEq, Eq)]
         pub enum Counter { $($(#[$doc])* $variant,)* }
 

@@ -9,7 +9,7 @@ use tempfile::TempDir;
 
 pub struct Jdk {
     pub version: u32,
-    home: PathBuf,
+    pub home: PathBuf,
 }
 
 /// Oldest first. Without any JDK, the test fails.

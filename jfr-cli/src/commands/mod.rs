@@ -1,5 +1,6 @@
 //! The subcommands. Each resolves its flags and calls library code.
 
+mod agent;
 mod assemble;
 mod configure;
 mod convert;
@@ -12,6 +13,7 @@ mod merge;
 mod metadata;
 mod print;
 mod query;
+mod record;
 mod repair;
 mod scrub;
 mod slice;
@@ -28,7 +30,8 @@ pub const EXAMPLES: &str = "\
 Examples:
   jfrtool validate recording.jfr
   jfrtool print --events 'datadog.*' recording.jfr
-  jfrtool summary recording.jfr.gz
+  jfrtool view hot-methods recording.jfr.gz
+  jfrtool record --flame app.html -- java -jar app.jar
   jfrtool repair broken.jfr --output fixed.jfr
   jfrtool snapshot run.jfr --check run.golden";
 
@@ -55,6 +58,8 @@ pub enum Command {
     Flame(flame::Args),
     Diff(diff::Args),
     Convert(convert::Args),
+    Record(record::Args),
+    Agent(agent::Args),
 }
 
 impl Command {
@@ -81,6 +86,8 @@ impl Command {
             Self::Flame(args) => args.run(),
             Self::Diff(args) => args.run(),
             Self::Convert(args) => args.run(),
+            Self::Record(args) => args.run(),
+            Self::Agent(args) => args.run(),
         }
     }
 

@@ -14,6 +14,7 @@ mod metadata;
 mod print;
 mod process;
 mod query;
+
 mod repair;
 mod scrub;
 mod snapshot;

@@ -28,10 +28,13 @@ pub(super) fn guarded<T>(work: impl FnOnce() -> Option<T>) -> Option<T> {
 
 /// # Safety
 /// The pointers must be those that the JVM passed.
-unsafe fn read_options(options: *const c_char) -> Result<Options, String> {
+unsafe fn read_options(options: *const c_char) -> (String, Result<Options, String>) {
     // SAFETY: it is null or a string.
     let text = if options.is_null() { c"" } else { unsafe { CStr::from_ptr(options) } };
-    Options::parse(text.to_str().map_err(|_| "the options are not UTF-8")?)
+    (
+        text.to_string_lossy().into(),
+        text.to_str().map_err(|_| "the options are not UTF-8".into()).and_then(Options::parse),
+    )
 }
 
 /// # Safety
@@ -58,7 +61,7 @@ fn run_unprofiled(options: &Options, target: Option<Target>, cause: &str) {
 unsafe extern "system" fn Agent_OnLoad(vm: *mut JavaVM, options: *const c_char, _: *mut c_void) -> i32 {
     let load = || {
         // SAFETY: these are the JVM's arguments.
-        let (options, mut early) = (unsafe { read_options(options) }?, lock(&EARLY));
+        let (options, mut early) = (unsafe { read_options(options) }.1?, lock(&EARLY));
         if early.is_some() {
             complain("it is loaded twice; the first options count");
             return Ok(());
@@ -92,8 +95,14 @@ unsafe extern "system" fn Agent_OnAttach(vm: *mut JavaVM, options: *const c_char
     };
     let answered = guarded(|| {
         // SAFETY: as above.
-        let options = unsafe { read_options(options) }.map_err(complain).ok()?;
-        let outcome = attach(options.clone());
+        let (text, parsed) = unsafe { read_options(options) };
+        // Whoever gave a wrong option is still to hear of it.
+        let report = || {
+            text.split(',')
+                .filter(|option| option.starts_with("report="))
+                .find_map(|option| Options::parse(option).ok())
+        };
+        let (options, outcome) = (parsed.clone().ok().or_else(report).unwrap_or_default(), parsed.and_then(attach));
         match (&outcome, &options.report) {
             (Ok(answer), Some(_)) => file::report(&options, &format!("done {answer}")),
             (Err(cause), Some(_)) => file::report(&options, &format!("error {cause}")),

@@ -218,6 +218,7 @@ impl Journal {
         let output = Output::new(next.file.try_clone()?, self.files, &self.options)?;
         std::mem::replace(&mut self.output, output).writer.finish()?;
         std::mem::replace(&mut self.target, next).finish()?;
+        Counter::reset();
         intake::forget_names();
         self.symbols.forget_names();
         self.asleep.values_mut().for_each(|asleep| asleep.common = None);
