@@ -2,6 +2,7 @@
 
 use std::panic::{AssertUnwindSafe, catch_unwind};
 use std::sync::Mutex;
+use std::sync::atomic::{AtomicBool, Ordering};
 use std::sync::mpsc::{self, Receiver, RecvTimeoutError, Sender, TryRecvError};
 use std::time::{Duration, Instant};
 
@@ -20,6 +21,9 @@ use crate::{complain, libraries, lock, threads};
 const PATIENCE: Duration = Duration::from_secs(10);
 
 static SESSION: Mutex<Option<Session>> = Mutex::new(None);
+
+/// Other threads run on while the JVM exits.
+static IS_EXITING: AtomicBool = AtomicBool::new(false);
 
 struct Session {
     since: Instant,
@@ -48,6 +52,7 @@ pub fn execute(callback: &Callback<'_>, options: Options, target: Option<Target>
         disconnect(callback);
     }
     match (options.action, &mut *session) {
+        (Action::Start, _) if IS_EXITING.load(Ordering::SeqCst) => Ok("the JVM is exiting".into()),
         (Action::Start, Some(_)) => Err("a recording is running already".into()),
         (Action::Start, None) => {
             let target = target.map_or_else(|| prepare(&options), Ok)?;
@@ -80,6 +85,12 @@ pub fn execute(callback: &Callback<'_>, options: Options, target: Option<Target>
         (Action::Stop | Action::Status, None) => Ok("not recording".into()),
         (Action::Load, _) => Ok("loaded".into()),
     }
+}
+
+/// Finishes the recording, and lets no other begin.
+pub fn shut_down(callback: &Callback<'_>) {
+    IS_EXITING.store(true, Ordering::SeqCst);
+    let _ = execute(callback, Options { action: Action::Stop, ..Options::default() }, None).map_err(complain);
 }
 
 fn start(callback: &Callback<'_>, options: Options, target: Target) -> Result<Session, String> {

@@ -122,7 +122,8 @@ fn round(number: u64, seconds: f64) {
     let [out, err] = ["out.txt", "err.txt"].map(|name| std::fs::read_to_string(jvm.file(name)).unwrap());
     let complains =
         err.lines().any(|line| line.contains("panicked") || line.starts_with("jfrtool") && surroundings != FullDisk);
-    let is_disturbed = out.contains("handler") || out.contains("WARNING in native") || out.contains("Re-registering");
+    // The JDKs' own libraries draw warnings about unchecked exceptions too, so only those under the agent's methods count.
+    let is_disturbed = out.contains("handler") || out.contains("\tat jfrtool.") || out.contains("Re-registering");
     if !status.success() || !out.lines().any(|line| line == "done") || complains || is_disturbed {
         panic!("{about}: {status}, in {}\n{out}{err}", jvm.folder.keep().display());
     }

@@ -113,7 +113,7 @@ fn a_running_jvm_is_recorded_again_and_again() {
         let mut jvm = Jvm::new(jdk).flags(&["Cases", "serve"]);
         let (mut child, mut lines) = serving(&mut jvm.command);
         let attach = |flags: &[&str]| {
-            record(jvm.folder.path(), &["--pid", &child.id().to_string(), "--duration", "300ms"])
+            record(jvm.folder.path(), &["--pid", &child.id().to_string(), "--duration", "500ms"])
                 .args(flags)
                 .output()
                 .unwrap()

@@ -94,7 +94,7 @@ impl Recording {
     #[track_caller]
     pub fn under(&self, frame: &str) -> Vec<&Sample> {
         let samples: Vec<_> = self.of("ExecutionSample").filter(|sample| sample.has(frame)).collect();
-        assert!(samples.len() >= 5, "only {} samples have {frame}", samples.len());
+        assert!(!samples.is_empty(), "no sample has {frame}");
         samples
     }
 

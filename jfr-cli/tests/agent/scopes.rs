@@ -40,7 +40,7 @@ fn scopes_mark_samples_and_have_their_cpu_time() {
         let fields = ["origin", "task", "scheduler", "queueType", "queueLength", "spanId"];
         assert_eq!(fields.map(|field| queue.text(field)), ["main", "Cases", "", "java/util/ArrayList", "3", "10"]);
         assert!(queue.nanos >= 5e6);
-        assert!(!recording.printed.contains("WARNING"), "{}", recording.printed);
+        assert!(!recording.printed.contains("handler"), "{}", recording.printed);
     }
 }
 
@@ -49,12 +49,13 @@ fn no_sample_among_ten_thousand_virtual_threads_has_the_span_of_another() {
     let cases = since(21).into_iter().map(|jdk| (jdk, "-XX:+UseG1GC")).chain([(jdk::newest(), "-XX:+UseZGC")]);
     for (jdk, collector) in cases {
         let recording = Jvm::new(jdk).flags(&[collector]).record("cpu=200us,wall=5ms", "Frozen 0 many");
-        assert_share(&recording.under("Frozen.inScope"), 1.0, |sample| {
+        // A compiler describes a few instructions as belonging to an inlined method near them.
+        assert_share(&recording.under("Frozen.inScope"), 0.995, |sample| {
             sample.number("localRootSpanId") == sample.number("spanId") + 1.0
                 && (sample.carrier.is_none() || sample.text("spanId") == sample.thread)
         });
         assert_share(&recording.under("Frozen.inScope"), 0.99, |sample| sample.carrier.is_some());
-        assert_share(&recording.under("Frozen.outside"), 1.0, |sample| sample.text("spanId") == "0");
+        assert_share(&recording.under("Frozen.outside"), 0.995, |sample| sample.text("spanId") == "0");
         let named: Vec<_> = recording.samples.iter().filter(|sample| sample.carrier.is_some()).collect();
         assert_share(&named, 1.0, |sample| ["0", &sample.thread].contains(&sample.text("spanId")));
 

@@ -50,11 +50,16 @@ fn assert_exact(recording: &Recording, whole: f64) {
         }
     });
     for case in CASES {
-        let own: Vec<_> = samples.iter().copied().filter(|sample| sample.thread == case).collect();
+        let own: Vec<_> = in_java(recording).into_iter().filter(|sample| sample.thread == case).collect();
         assert_share(&own, whole, |sample| {
             !sample.stack.is_truncated && sample.carrier.as_ref().unwrap().starts_with("ForkJoinPool")
         });
     }
+}
+
+/// The others were stopping for a collection.
+fn in_java(recording: &Recording) -> Vec<&Sample> {
+    recording.under("Frozen.burn").into_iter().filter(|sample| sample.stack.frames[0] == "Helper.compute").collect()
 }
 
 fn frozen(jvm: Jvm, options: &str, seconds: f64) -> Recording {
@@ -101,9 +106,7 @@ fn in_a_native_method_the_heap_is_not_read() {
 fn the_depth_limit_holds_for_frozen_frames() {
     let recording = frozen(Jvm::newest(), "cpu=500us,jstackdepth=25", 1.0);
     assert_exact(&recording, 0.0);
-    assert_share(&recording.under("Frozen.burn"), 0.97, |sample| {
-        sample.stack.frames.len() == 25 && sample.stack.is_truncated
-    });
+    assert_share(&in_java(&recording), 0.97, |sample| sample.stack.frames.len() == 25 && sample.stack.is_truncated);
 }
 
 #[test]
@@ -118,7 +121,7 @@ fn the_carrier_follows_once() {
                     .iter()
                     .all(|method| count(sample, method) == 1)
         });
-        assert_share(&recording.under("Frozen.burn"), 0.97, |sample| !sample.stack.is_truncated);
+        assert_share(&in_java(&recording), 0.97, |sample| !sample.stack.is_truncated);
     }
 }
 

@@ -46,6 +46,8 @@ pub enum Stack<'a> {
     Own(&'a Registers),
     /// The calling thread's Java frames, in a callback of the JVM's.
     Java,
+    /// The same, but the event counts only if none of them is frozen.
+    Thawed,
     /// A sleeping thread's, from its registers or else its newest Java frame. The event counts only if the function then
     /// says that it has not woken.
     Asleep(Option<Registers>, &'a dyn Fn() -> bool),
@@ -84,13 +86,19 @@ impl<'a> Capture<'a> {
     /// Whether it was taken.
     #[inline]
     pub fn commit(self) -> bool {
-        let (Some(agent), Some(settings)) = (Agent::get(), settings()) else { return false };
+        self.try_commit() == Some(true)
+    }
+
+    /// Whether it counts, by its kind of stack. `None` if it is lost, or no recording runs.
+    #[inline]
+    pub fn try_commit(self) -> Option<bool> {
+        let (agent, settings) = (Agent::get()?, settings()?);
         let text = self.text.get(..TEXT_BYTES).unwrap_or(self.text);
         let depth = if matches!(self.stack, Stack::None) { 0 } else { settings.depth };
         let words = MOST_ATTRIBUTES + NAME_BYTES / 8 + text.len().div_ceil(8) + depth;
-        lanes::with_room(self.slot.index(), words, |lane| self.fill(agent, settings, text, lane)).unwrap_or_else(|| {
+        lanes::with_room(self.slot.index(), words, |lane| self.fill(agent, settings, text, lane)).or_else(|| {
             Counter::LostInBuffers.add(1);
-            false
+            None
         })
     }
 
@@ -123,14 +131,20 @@ impl<'a> Capture<'a> {
             Stack::Asleep(Some(registers), _) => {
                 Walker::new(context, thread, &mut lane.words).walk(registers, false).err()
             }
-            Stack::Java | Stack::Asleep(None, _) => Walker::new(context, thread, &mut lane.words).walk_java().err(),
+            Stack::Java | Stack::Thawed | Stack::Asleep(None, _) => {
+                Walker::new(context, thread, &mut lane.words).walk_java().err()
+            }
             Stack::Listed(steps, has_more) => {
                 lane.words.extend(steps.iter().take(settings.depth));
                 has_more.then_some(Cut::Depth)
             }
         };
         head.steps = (lane.words.len() - first_step) as u16;
-        let is_good = if let Stack::Asleep(_, is_still_asleep) = self.stack { is_still_asleep() } else { true };
+        let is_good = match self.stack {
+            Stack::Asleep(_, is_still_asleep) => is_still_asleep(),
+            Stack::Thawed => head.cut != Some(Cut::Frozen),
+            _ => true,
+        };
         if is_good {
             lane.heads.push(head)
         } else {

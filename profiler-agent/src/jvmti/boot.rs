@@ -10,50 +10,46 @@ use crate::agent::Agent;
 use crate::arch;
 use crate::hotspot::{Continuations, Missing, Tables, ThreadFields, Vm};
 use crate::memory::{Addr, Memory};
-use crate::os::loader::{self, Handle};
-use crate::os::{Live, clock, signals, tasks};
+use crate::os::loader::{self, Handle, Library};
+use crate::os::{Live, clock, disguise, tasks};
 use crate::threads::{self, Identity};
+
+const NO_LIBJVM: &str = "the JVM is not among the loaded libraries";
 
 /// What can be learnt before the JVM has started.
 pub(super) struct Boot {
-    pub jvmti: Jvmti,
-    /// An address in libjvm.
-    within: Addr,
+    jvmti: Jvmti,
+    memory: Live,
+    libjvm: Library,
     tables: Tables,
 }
 
-fn libjvm(within: Addr) -> Result<Handle, Missing> {
-    let library = loader::libraries().into_iter().find(|library| library.bounds.contains(&within));
-    library.and_then(|library| Handle::loaded(&library.path)).ok_or_else(|| Missing("libjvm".into()))
-}
-
 impl Boot {
-    /// `is_early` says that the JVM has no signal handlers yet.
-    pub fn new(jvmti: Jvmti, within: Addr, is_early: bool) -> Result<Self, Missing> {
+    /// `within` is an address in libjvm.
+    pub fn new(jvmti: Jvmti, within: Addr) -> Result<Self, String> {
         clock::choose();
-        // SAFETY: only the tables and the flags are read, and they are part of libjvm.
-        let (memory, libjvm) = (unsafe { Live::trusting() }, libjvm(within)?);
-        let tables = Tables::read(&memory, |name| libjvm.symbol(name))?;
-        let turn_on = |flag| {
-            if let Some((value, true)) = tables.flag(&memory, flag) {
-                // SAFETY: both flags are `bool`s in libjvm's data, which the JVM only reads from here on.
-                unsafe { (value.0 as *mut u8).write_volatile(1) };
-            }
-        };
+        let libjvm =
+            loader::libraries().into_iter().find(|library| library.bounds.contains(&within)).ok_or(NO_LIBJVM)?;
+        let handle = Handle::loaded(&libjvm.path).ok_or(NO_LIBJVM)?;
+        // Another kind of JVM keeps its signals to itself.
+        handle.symbol("gHotSpotVMStructs").ok_or("this JVM is not HotSpot")?;
+        let memory = Live::guarded().map_err(|error| format!("faults cannot be handled: {error}"))?;
+        let tables = Tables::read(&memory, |name| handle.symbol(name)).map_err(|missing| missing.to_string())?;
         // Without it, compiled code is described only at safepoints, and samples are charged to the nearest.
-        turn_on("DebugNonSafepoints");
-        // Else `-Xcheck:jni` writes on the program's output that the handler of faults has changed.
-        if is_early && tables.is_on(&memory, "CheckJNICalls") && signals::are_all_default() {
-            turn_on("AllowUserSignalHandlers");
+        if let Some((value, true)) = tables.flag(&memory, "DebugNonSafepoints") {
+            // SAFETY: the flag is a `bool` in libjvm's data, which the JVM only reads from here on.
+            unsafe { (value.0 as *mut u8).write_volatile(1) };
         }
-        Ok(Self { jvmti, within, tables })
+        if tables.is_on(&memory, "CheckJNICalls") {
+            disguise::hide_handlers(&memory, &libjvm);
+        }
+        Ok(Self { jvmti, memory, libjvm, tables })
     }
 
     pub fn finish(self, jni: Jni<'_>) -> Result<&'static Agent, String> {
-        let Self { jvmti, within, tables } = self;
-        let memory = Live::guarded().map_err(|error| format!("faults cannot be handled: {error}"))?;
+        let Self { jvmti, memory, libjvm, tables } = self;
         let mut vm = Vm::new(&memory, &tables, jvmti.jdk()).map_err(|missing| missing.to_string())?;
-        let libjvm = libjvm(within).map_err(|missing| missing.to_string())?;
+        let libjvm = Handle::loaded(&libjvm.path).ok_or(NO_LIBJVM)?;
 
         jvmti.notify(Event::DynamicCodeGenerated, true).and_then(|()| jvmti.replay_stubs())?;
         let ids = jni.framed(|jni| {

@@ -42,7 +42,7 @@ unsafe fn read_options(options: *const c_char) -> (String, Result<Options, Strin
 unsafe fn boot(vm: *mut JavaVM, is_early: bool) -> Result<Boot, String> {
     // SAFETY: as required. The table of functions lies in libjvm.
     let (jvmti, within) = unsafe { (Jvmti::new(vm).ok_or("this JVM has no JVMTI")?, Addr((*vm).addr())) };
-    let boot = Boot::new(jvmti, within, is_early).map_err(|missing| missing.to_string())?;
+    let boot = Boot::new(jvmti, within)?;
     jvmti.set_callbacks().and_then(|()| jvmti.notify(Event::VmDeath, true))?;
     if is_early {
         jvmti.notify(Event::VmInit, true)?;
@@ -160,7 +160,7 @@ callbacks! {
         }
     }
     fn on_vm_death(jni) {
-        let _ = session::execute(&Callback::new(jni)?, Options { action: Action::Stop, ..Options::default() }, None).map_err(complain);
+        session::shut_down(&Callback::new(jni)?)
     }
     fn on_thread_start(jni, thread) { add_current(Agent::get()?, jni, thread) }
     fn on_thread_end(_jni, _thread) { threads::remove(tasks::current()) }

@@ -52,25 +52,32 @@ impl<'a> Callback<'a> {
     pub fn capture_with_class(&self, event: lanes::Event, class: Option<Object<'_>>) -> bool {
         let (stamp, jvmti) = (clock::stamp(), self.agent.jvmti);
         let signature = class.and_then(|class| jvmti.signature(class));
-        let capture = |stack| {
-            Capture {
-                slot: self.slot,
-                event,
-                stamp,
-                text: signature.as_deref().unwrap_or_default(),
-                stack,
-                scope: None,
-            }
-            .commit()
-        };
+        let text = signature.as_deref().unwrap_or_default();
+        let capture = |stack| Capture { slot: self.slot, event, stamp, text, stack, scope: None }.try_commit();
+        let thawed = capture(Stack::Thawed);
+        if thawed != Some(false) {
+            return thawed.is_some();
+        }
         // Here the heap cannot be read, but the JVM can be asked.
         match capture::settings()
-            .filter(|_| self.is_in_continuation())
+            .filter(|_| self.can_list_frames())
             .and_then(|settings| jvmti.stack(self.agent, settings.depth))
         {
-            Some((steps, has_more)) => capture(Stack::Listed(&steps, has_more)),
-            None => capture(Stack::Java),
+            Some((steps, has_more)) => capture(Stack::Listed(&steps, has_more)).is_some(),
+            None => capture(Stack::Java).is_some(),
         }
+    }
+
+    /// HotSpot reports the allocation of a stack chunk when the continuation has no frame left, and crashes if it is
+    /// asked for the stack then.
+    fn can_list_frames(&self) -> bool {
+        let (Agent { memory, vm, .. }, thread) = (self.agent, self.slot.java());
+        let is_inside = || {
+            let top = vm.threads.anchored(memory, thread + vm.threads.anchor)?;
+            let end = top.sp.words(vm.code.find(memory, top.pc)?.frame_words as isize);
+            Some(end < vm.continuations.as_ref()?.entry_above(memory, thread, crate::memory::Addr::NULL)?)
+        };
+        is_inside() == Some(true)
     }
 }
 

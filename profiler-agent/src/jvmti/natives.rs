@@ -21,13 +21,29 @@ fn typed(jni: Jni<'_>) -> Typed<'_> {
     unsafe { jni.typed() }
 }
 
-/// Tells the copies of the API that looked for the agent before it was attached.
+/// Tells the copies of the API that looked for the agent before it was attached. The JVM would find the functions below only
+/// once the attach is over, so they are bound first.
 pub(super) fn announce(agent: &Agent, jni: Jni<'_>) {
     jni.framed(|jni| {
         let is_api = |class: &Object<'_>| agent.jvmti.signature(*class).is_some_and(|name| name == b"Ljfrtool/Agent;");
         for class in
             agent.jvmti.classes(jni).into_iter().filter(is_api).filter(|class| agent.jvmti.is_initialised(*class))
         {
+            for (name, signature, function) in [
+                (c"execute", c"(Ljava/lang/String;)Ljava/lang/String;", Java_jfrtool_Agent_execute as *mut _),
+                (c"number", c"(Ljava/lang/String;)I", Java_jfrtool_Agent_number as *mut _),
+                (c"open", c"(JJJJIZ)J", Java_jfrtool_Agent_open as *mut _),
+                (c"close", c"(J)V", Java_jfrtool_Agent_close as *mut _),
+                (c"setAttribute", c"(JII)V", Java_jfrtool_Agent_setAttribute as *mut _),
+                (c"endpoint", c"(JLjava/lang/String;Ljava/lang/String;)V", Java_jfrtool_Agent_endpoint as *mut _),
+                (
+                    c"queueTime",
+                    c"(JLjava/lang/Class;Ljava/lang/Class;Ljava/lang/Class;ILjava/lang/Thread;)V",
+                    Java_jfrtool_Agent_queueTime as *mut _,
+                ),
+            ] {
+                typed(jni).register(class, name, signature, function)?;
+            }
             typed(jni).set_static_boolean(class, typed(jni).static_field(class, c"present", c"Z")?, true);
         }
         Some(())

@@ -16,7 +16,7 @@ static OWN_CODE: OnceLock<Region> = OnceLock::new();
 pub struct Live(());
 
 impl Live {
-    /// Puts a handler of faults before the JVM's, which must be there already. Call it once.
+    /// Puts a handler of faults before the JVM's, which is there by the time that an agent is loaded.
     pub fn guarded() -> io::Result<Self> {
         let own = Addr(on_fault as *const () as usize);
         let library = loader::libraries().into_iter().find(|library| library.code.contains(&own));
@@ -24,26 +24,18 @@ impl Live {
         signals::FAULTS.into_iter().try_for_each(|signal| signals::stand_before(signal, on_fault))?;
         Ok(Self(()))
     }
-
-    /// For the time before the JVM has its handlers.
-    ///
-    /// # Safety
-    /// Only addresses that are mapped may be read.
-    pub unsafe fn trusting() -> Self {
-        Self(())
-    }
 }
 
 impl Memory for Live {
     #[inline(always)]
     fn word(&self, address: Addr) -> Option<usize> {
         // Null with an offset is the usual bad address, and a fault costs a signal.
-        // SAFETY: there is a `Live` only where the handler below is installed, or the address is good.
+        // SAFETY: there is a `Live` only where the handler below is installed.
         (address.0 >= 4096).then(|| unsafe { arch::probe(address) })?
     }
 }
 
-extern "C" fn on_fault(signal: c_int, info: *mut libc::siginfo_t, context: *mut c_void) {
+pub(super) extern "C" fn on_fault(signal: c_int, info: *mut libc::siginfo_t, context: *mut c_void) {
     // SAFETY: the kernel passes a context that is this handler's to change, and the agent is never unloaded.
     let is_probe = OWN_CODE.get().is_some_and(|code| unsafe { arch::recover_probe(&mut *context.cast(), code) });
     if !is_probe {

@@ -1,6 +1,7 @@
 //! Linux. All `unsafe` that is not about the processor or the JVM's interfaces is here.
 
 pub mod clock;
+pub mod disguise;
 pub mod imports;
 pub mod loader;
 mod memory;

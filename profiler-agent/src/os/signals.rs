@@ -114,7 +114,7 @@ extern "C" fn on_sample<S: Sampler>(signal: c_int, info: *mut libc::siginfo_t, c
 /// # Safety
 /// The arguments must be those of a running handler.
 pub(super) unsafe fn pass_on(signal: c_int, info: *mut libc::siginfo_t, context: *mut c_void) {
-    let Some(earlier) = EARLIER.get(signal as usize).and_then(OnceLock::get) else { return };
+    let Some(earlier) = earlier(signal) else { return };
     // SAFETY: the flags tell the handler's type.
     unsafe {
         match earlier.sa_sigaction {
@@ -161,13 +161,7 @@ impl Drop for Unblocked {
     }
 }
 
-/// Whether the program has no handler of its own for any signal that the JVM is about to take.
-pub fn are_all_default() -> bool {
-    [libc::SIGSEGV, libc::SIGBUS, libc::SIGPIPE, libc::SIGILL, libc::SIGFPE, libc::SIGXFSZ].into_iter().all(|signal| {
-        // SAFETY: all zeros are a valid `sigaction`, and nothing is changed.
-        unsafe {
-            let mut action: libc::sigaction = zeroed();
-            libc::sigaction(signal, null(), &raw mut action) == 0 && action.sa_sigaction <= libc::SIG_IGN
-        }
-    })
+/// The handler that a signal had before the agent's.
+pub(super) fn earlier(signal: c_int) -> Option<&'static libc::sigaction> {
+    EARLIER.get(signal as usize)?.get()
 }

@@ -5,7 +5,7 @@ use std::sync::atomic::AtomicU64;
 use std::sync::atomic::Ordering::Relaxed;
 
 use super::rule::Rule;
-use super::{Step, dwarf, sframe};
+use super::{dwarf, sframe};
 use crate::memory::{Addr, Memory, Region};
 
 /// Where a library's unwind rules are.
@@ -82,8 +82,10 @@ impl NativeRules {
 /// What is remembered of an address in a compiled method.
 #[derive(Debug, Clone, Copy, PartialEq, Eq)]
 pub(super) struct Site {
+    /// Its distance from the blob.
+    pub distance: usize,
     pub frame_words: usize,
-    /// The method's compile id.
+    /// The method's compile id, of which only the low bits are kept.
     pub id: u32,
     /// Whether the frame is known to be whole when a thread is interrupted there.
     pub is_at_rest: bool,
@@ -91,16 +93,14 @@ pub(super) struct Site {
 
 /// Sites by their offset in the code cache. Each is one word, so none can be torn.
 ///
-/// A site is out of date once other code has taken its method's place. To see that here would cost a cache miss for each
-/// frame. So each step carries its site's compile id, and whoever reads the steps must check that the method is still
-/// that one; if not, it drops the rest of the stack and has the site [forgotten](Self::forget).
+/// A site holds while its blob has the same compile id. But a freed blob's header can outlast its code, so whoever reads
+/// the steps must also check that the blob is alive; if not, it drops the rest and has the site [forgotten](Self::forget).
 pub struct Sites([AtomicU64; 1 << Self::BITS]);
 
 impl Sites {
     const BITS: u32 = 14;
-    const FRAME_BITS: u32 = 19;
-    const ID_SHIFT: u32 = Self::FRAME_BITS + 1;
-    const TAG_SHIFT: u32 = Self::ID_SHIFT + Step::ID_BITS.count_ones();
+    /// The bits of the frame's size, the distance, the id and the flag. The rest of the offset has the top 17.
+    const WIDTHS: [u32; 4] = [10, 19, 17, 1];
 
     /// Knows none.
     #[allow(clippy::new_without_default, reason = "it is made for a static")]
@@ -119,24 +119,30 @@ impl Sites {
         (&self.0[(offset ^ tag.wrapping_mul(0x9e37)) as usize % self.0.len()], tag.into())
     }
 
+    /// `id_at` gives the compile id of the blob that lies so far before the address. The result has all of that id.
     #[inline(always)]
-    pub(super) fn get(&self, offset: u32) -> Option<Site> {
+    pub(super) fn get(&self, offset: u32, id_at: impl FnOnce(usize) -> Option<u32>) -> Option<Site> {
         let (place, tag) = self.place(offset);
-        let word = place.load(Relaxed);
-        let (frame_words, id) =
-            (word as usize % (1 << Self::FRAME_BITS), (word >> Self::ID_SHIFT) as u32 & Step::ID_BITS);
-        (word >> Self::TAG_SHIFT == tag && frame_words != 0).then_some(Site {
-            frame_words,
-            id,
-            is_at_rest: word >> Self::FRAME_BITS & 1 != 0,
-        })
+        let mut word = place.load(Relaxed);
+        let [frame_words, distance, low_id, is_at_rest] = Self::WIDTHS.map(|bits| {
+            let field = word % (1 << bits);
+            word >>= bits;
+            field as usize
+        });
+        (word == tag && frame_words != 0).then_some(())?;
+        let id = id_at(distance).filter(|id| *id as usize % (1 << Self::WIDTHS[2]) == low_id)?;
+        Some(Site { distance, frame_words, id, is_at_rest: is_at_rest != 0 })
     }
 
-    pub(super) fn put(&self, offset: u32, Site { frame_words, id, is_at_rest }: Site) {
+    /// A site of a huge method or frame is not remembered.
+    pub(super) fn put(&self, offset: u32, Site { distance, frame_words, id, is_at_rest }: Site) {
         let (place, tag) = self.place(offset);
-        if frame_words >> Self::FRAME_BITS == 0 {
-            let low = u64::from(is_at_rest) << Self::FRAME_BITS | frame_words as u64;
-            place.store(tag << Self::TAG_SHIFT | u64::from(id & Step::ID_BITS) << Self::ID_SHIFT | low, Relaxed);
-        }
+        let fields = [frame_words, distance, id as usize % (1 << Self::WIDTHS[2]), is_at_rest.into()]
+            .into_iter()
+            .zip(Self::WIDTHS);
+        let word = fields
+            .rev()
+            .try_fold(tag, |word, (field, bits)| (field >> bits == 0).then_some(word << bits | field as u64));
+        place.store(word.unwrap_or(0), Relaxed);
     }
 }

@@ -58,7 +58,7 @@ impl<M: Memory> Walker<'_, M> {
     #[inline(always)]
     fn recursion(&mut self, frame: Frame, words: usize, entry: Addr) -> Walked<Frame> {
         let mut caller = self.caller(frame.sp, words)?;
-        if caller.pc == frame.pc && self.sites.get(self.offset(frame.pc)).is_some() {
+        if caller.pc == frame.pc && self.known_site(frame.pc).is_some() {
             let step = self.steps.last().copied().ok_or(Cut::Caller)?;
             while caller.pc == frame.pc && caller.sp < entry {
                 self.push_packed(step)?;
@@ -74,9 +74,14 @@ impl<M: Memory> Walker<'_, M> {
         if !self.vm.code.bounds.contains(&pc) {
             return Err(Cut::Caller);
         }
-        let Some(site) = self.sites.get(self.offset(pc)) else { return self.pass_unknown(pc, sp) };
+        let Some(site) = self.known_site(pc) else { return self.pass_unknown(pc, sp) };
         self.push(Step::Compiled { id: site.id, offset: self.offset(pc), is_call: true })?;
         Ok(Passed::Frame(site.frame_words))
+    }
+
+    #[inline(always)]
+    pub(super) fn known_site(&self, pc: Addr) -> Option<Site> {
+        self.sites.get(self.offset(pc), |distance| self.vm.code.compile_id(self.memory, pc - distance))
     }
 
     #[inline(never)]
@@ -92,7 +97,7 @@ impl<M: Memory> Walker<'_, M> {
                 self.push_compiled(&blob, code.original_pc(self.memory, &blob, sp).ok_or(Cut::Caller)?, true)?;
             }
             BlobKind::Method(id) => {
-                let site = Site { frame_words: blob.frame_words, id, is_at_rest: false };
+                let site = Site { distance: pc - blob.start, frame_words: blob.frame_words, id, is_at_rest: false };
                 self.sites.put(self.offset(pc), site);
                 self.push_compiled(&blob, pc, true)?;
             }

@@ -122,7 +122,7 @@ impl<'a, M: Memory> Walker<'a, M> {
             self.may_read_heap = is_in_java;
             return self.interpreter(&registers);
         }
-        if let Some(site) = self.sites.get(self.offset(pc)).filter(|site| site.is_at_rest) {
+        if let Some(site) = self.known_site(pc).filter(|site| site.is_at_rest) {
             self.may_read_heap = is_in_java;
             self.push(Step::Compiled { id: site.id, offset: self.offset(pc) + u32::from(is_first), is_call: false })?;
             return self.caller(registers.sp(), site.frame_words).map(Next::Java);
@@ -173,7 +173,8 @@ impl<'a, M: Memory> Walker<'a, M> {
         });
         let caller = caller.ok_or(Cut::Top)?;
         if caller.sp == registers.sp() + blob.frame_words * WORD && registers.pc >= body && !is_wrapper {
-            let site = Site { frame_words: blob.frame_words, id, is_at_rest: true };
+            let site =
+                Site { distance: registers.pc - blob.start, frame_words: blob.frame_words, id, is_at_rest: true };
             self.sites.put(self.offset(registers.pc), site);
         }
         Ok(Next::Java(caller))
