@@ -9,15 +9,17 @@ use std::time::Duration;
 
 use rustix::thread::futex;
 
+use crate::arch;
 use crate::counters::Counter;
+use crate::memory::Addr;
 use crate::hotspot::{Activity, JavaState};
 use crate::jvmti::Weak;
 use crate::lock;
 use crate::os::clock::Stamp;
 use crate::unwind::Cut;
 
-const LANES: usize = 32;
-const HEADS: usize = 1024;
+const LANES: usize = 16;
+const HEADS: usize = 4096;
 /// Twice the deepest stack.
 const WORDS: usize = 2 * crate::options::DEEPEST;
 
@@ -183,8 +185,8 @@ impl Lane {
         bytes.len()
     }
 
-    fn is_half_full(&self) -> bool {
-        self.heads.len() >= HEADS / 2 || self.words.len() >= WORDS / 4
+    fn is_filling_up(&self) -> bool {
+        self.heads.len() >= HEADS * 3 / 4 || self.words.len() >= WORDS / 2
     }
 }
 
@@ -204,7 +206,10 @@ pub fn with_room<T>(place: usize, words: usize, fill: impl FnOnce(&mut Lane) -> 
     let mut lane =
         (0..LANES).find_map(|nth| ALL[(place + nth) % LANES].0.try_lock().ok().filter(|lane| has_room(lane)))?;
     let result = fill(&mut lane);
-    let is_pressing = lane.is_half_full();
+    // The recorder has read these lines last, and unlocking waits until a write to them is done.
+    let next = Addr(lane.heads.as_ptr_range().end.addr());
+    (1..=3).for_each(|line| arch::prefetch_for_writing(next + 64 * line));
+    let is_pressing = lane.is_filling_up();
     drop(lane);
     if is_pressing {
         ring();

@@ -63,6 +63,21 @@ pub fn current_registers() -> Registers {
     registers
 }
 
+/// Begins to load a value into the cache.
+#[inline(always)]
+pub fn prefetch<T>(value: &T) {
+    use std::arch::x86_64::{_MM_HINT_T0, _mm_prefetch};
+    // SAFETY: every x86-64 has the instruction, and it changes nothing.
+    unsafe { _mm_prefetch(std::ptr::from_ref(value).cast(), _MM_HINT_T0) }
+}
+
+/// Begins to take a cache line from the other processors, for a write that comes soon.
+#[inline(always)]
+pub fn prefetch_for_writing(address: Addr) {
+    // SAFETY: it changes nothing and never faults. A processor without it takes it for a no-op.
+    unsafe { asm!("prefetchw [{}]", in(reg) address.0, options(nostack, nomem, preserves_flags)) }
+}
+
 /// The processor's time-stamp counter.
 #[inline(always)]
 pub fn counter() -> u64 {

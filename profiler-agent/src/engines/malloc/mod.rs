@@ -6,7 +6,7 @@ mod hooks;
 
 use std::sync::Mutex;
 use std::sync::atomic::Ordering::Relaxed;
-use std::sync::atomic::{AtomicI64, AtomicU8, AtomicU64, AtomicUsize};
+use std::sync::atomic::{AtomicI64, AtomicU8, AtomicU32, AtomicU64, AtomicUsize};
 
 use super::capture::{Capture, Stack};
 use super::{chance, random};
@@ -22,6 +22,9 @@ use crate::{arch, lock};
 
 /// The mean number of bytes between samples, or 0 while none are taken.
 static INTERVAL: AtomicU64 = AtomicU64::new(0);
+
+/// The id of the process that samples.
+static PROCESS: AtomicU32 = AtomicU32::new(0);
 
 /// The bytes until the next sample. Threads share these by hash; distances have no memory, so sharing adds no bias.
 static COUNTDOWNS: [Padded<AtomicI64>; 256] = [const { Padded(AtomicI64::new(0)) }; 256];
@@ -40,7 +43,8 @@ pub fn start(interval: u64) {
         fill.store(0, Relaxed);
     }
     COUNTDOWNS.iter().for_each(|countdown| countdown.0.store(distance(interval), Relaxed));
-    INTERVAL.store(interval.max(1), Relaxed);
+    PROCESS.store(std::process::id(), Relaxed);
+INTERVAL.store(interval.max(1), Relaxed);
 }
 
 /// The hooks stay, and only pass calls on.
@@ -91,8 +95,8 @@ fn allocated(address: usize, size: usize) {
 #[cold]
 #[inline(never)]
 fn sample(countdown: &AtomicI64, interval: u64, address: usize, size: u64) {
-    hooks::keeping_errno(|| {
-        countdown.store(distance(interval), Relaxed);
+    countdown.store(distance(interval), Relaxed);
+in_own_process(|| {
         let Some(slot) = current_slot() else { return Counter::LostThreads.add(1) };
         // A block whose end could not be noticed would look like a leak.
         if !remember(address) {
@@ -104,6 +108,14 @@ fn sample(countdown: &AtomicI64, interval: u64, address: usize, size: u64) {
             forget(address);
         }
     });
+}
+
+/// A child calls the hooks too, until it runs another program. After `vfork` it even shares this memory, though not the
+/// descriptors and threads that are noted in it.
+fn in_own_process(work: impl FnOnce()) {
+    if std::process::id() == PROCESS.load(Relaxed) {
+        hooks::keeping_errno(work);
+    }
 }
 
 fn current_slot() -> Option<&'static Slot> {
@@ -131,7 +143,7 @@ fn forget(address: usize) -> Option<Stamp> {
 
 #[cold]
 fn note_freed(address: usize, stamp: Stamp) {
-    hooks::keeping_errno(|| {
+    in_own_process(|| {
         // A free slot stands for a thread that is not known.
         let (slot, _faults) = (current_slot().unwrap_or(Slot::at(usize::MAX)), Unblocked::faults());
         Capture { stamp, ..Capture::new(slot, Event::Free { address }, Stack::None) }.commit();
