@@ -119,11 +119,6 @@ impl Sites {
         (&self.0[(offset ^ tag.wrapping_mul(0x9e37)) as usize % self.0.len()], tag.into())
     }
 
-    #[inline(always)]
-    pub(super) fn prefetch(&self, offset: u32) {
-        crate::arch::prefetch(self.place(offset).0);
-    }
-
     /// `id_at` gives the compile id of the blob that lies so far before the address. The result has all of that id.
     #[inline(always)]
     pub(super) fn get(&self, offset: u32, id_at: impl FnOnce(usize) -> Option<u32>) -> Option<Site> {

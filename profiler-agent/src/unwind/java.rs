@@ -54,19 +54,6 @@ impl<M: Memory> Walker<'_, M> {
         }
     }
 
-    /// Each frame's site tells where the next frame is, so their cache misses would come one after another. This starts
-    /// them all at once, for every word that could be a return address.
-    pub(super) fn prefetch_sites(&self) {
-        const MOST_WORDS: usize = 768;
-        // Frames are multiples of 16 bytes, and a return address is the last word of one.
-        let first = Addr(self.stack.start.0 | 15) - 7;
-        for place in (first.0..self.stack.end.0).step_by(2 * WORD).take(MOST_WORDS / 2) {
-            if let Some(pc) = self.memory.pointer(Addr(place)).filter(|pc| self.vm.code.bounds.contains(pc)) {
-                self.sites.prefetch(self.offset(pc));
-            }
-        }
-    }
-
     /// The caller of a compiled frame that has been noted, past any further calls from the same place.
     #[inline(always)]
     fn recursion(&mut self, frame: Frame, words: usize, entry: Addr) -> Walked<Frame> {

@@ -113,7 +113,7 @@ impl<'a, M: Memory> Walker<'a, M> {
             (self.thread, self.stack.end) = (Addr::NULL, Addr(sp.0.saturating_add(Self::LARGEST_NATIVE_STACK)));
         }
         self.stack.start = sp;
-if self.thread != Addr::NULL { self.prefetch_sites(); }
+
         self.top(registers, is_own)?.map_or(Ok(()), |frame| self.java(frame))
     }
 

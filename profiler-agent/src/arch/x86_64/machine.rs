@@ -63,14 +63,6 @@ pub fn current_registers() -> Registers {
     registers
 }
 
-/// Begins to load a value into the cache.
-#[inline(always)]
-pub fn prefetch<T>(value: &T) {
-    use std::arch::x86_64::{_MM_HINT_T0, _mm_prefetch};
-    // SAFETY: every x86-64 has the instruction, and it changes nothing.
-    unsafe { _mm_prefetch(std::ptr::from_ref(value).cast(), _MM_HINT_T0) }
-}
-
 /// Begins to take a cache line from the other processors, for a write that comes soon.
 #[inline(always)]
 pub fn prefetch_for_writing(address: Addr) {
