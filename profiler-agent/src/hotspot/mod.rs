@@ -8,7 +8,7 @@ mod method;
 mod tables;
 mod thread;
 
-pub use code::{Blob, BlobKind, CodeCache};
+pub use code::{Blob, BlobKind, CodeCache, CodeHeap, Place};
 pub use continuation::{Chunk, Continuations};
 pub use debug_info::{DebugInfo, Scope};
 pub use heap::{Collector, Heap, ThreadFields};

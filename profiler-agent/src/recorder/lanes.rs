@@ -11,10 +11,10 @@ use rustix::thread::futex;
 
 use crate::arch;
 use crate::counters::Counter;
-use crate::memory::Addr;
 use crate::hotspot::{Activity, JavaState};
 use crate::jvmti::Weak;
 use crate::lock;
+use crate::memory::Addr;
 use crate::os::clock::Stamp;
 use crate::unwind::Cut;
 

@@ -44,7 +44,7 @@ pub fn start(interval: u64) {
     }
     COUNTDOWNS.iter().for_each(|countdown| countdown.0.store(distance(interval), Relaxed));
     PROCESS.store(std::process::id(), Relaxed);
-INTERVAL.store(interval.max(1), Relaxed);
+    INTERVAL.store(interval.max(1), Relaxed);
 }
 
 /// The hooks stay, and only pass calls on.
@@ -96,7 +96,7 @@ fn allocated(address: usize, size: usize) {
 #[inline(never)]
 fn sample(countdown: &AtomicI64, interval: u64, address: usize, size: u64) {
     countdown.store(distance(interval), Relaxed);
-in_own_process(|| {
+    in_own_process(|| {
         let Some(slot) = current_slot() else { return Counter::LostThreads.add(1) };
         // A block whose end could not be noticed would look like a leak.
         if !remember(address) {
