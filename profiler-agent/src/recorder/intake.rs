@@ -109,7 +109,7 @@ pub fn doubt_methods() {
     lock(&INTAKE).iter_mut().for_each(|intake| intake.epoch += 1);
 }
 
-/// Drops the names, whose constants belong to a file that is finished.
+/// Drops the names, with the constants that they have in the file.
 pub fn forget_names() {
     lock(&INTAKE).iter_mut().for_each(Intake::forget_names);
 }

@@ -26,6 +26,9 @@ use crate::unwind::Cut;
 /// How often the live objects are written, besides at the end of each chunk.
 const CENSUS: Duration = Duration::from_secs(60);
 
+/// How long the names of Java methods are remembered.
+const NAMES_LAST: Duration = Duration::from_secs(60);
+
 /// A thread's last wall-clock sample, which it may repeat.
 struct Asleep {
     sample: Sample,
@@ -44,6 +47,7 @@ pub struct Journal {
     /// When the chunk began, and the file's length then.
     chunk_since: (Instant, u64),
     census_at: Instant,
+    names_since: Instant,
     engine: &'static str,
     counters: Counters,
     symbols: Symbols,
@@ -67,6 +71,7 @@ impl Journal {
             file_since: now,
             chunk_since: (now, 0),
             census_at: now,
+            names_since: now,
             engine,
             counters,
             symbols,
@@ -175,6 +180,11 @@ impl Journal {
         intake::doubt_methods();
         if self.census_at.elapsed() >= CENSUS {
             self.census()?;
+        }
+        // The names of unloaded methods go too, and those still in use are soon read again.
+        if self.names_since.elapsed() >= NAMES_LAST {
+            self.names_since = Instant::now();
+            intake::forget_names();
         }
         self.counters.write_losses(&mut self.output)?;
         self.output.writer.flush()
