@@ -1,6 +1,7 @@
 //! `jfrtool print`
 
 use std::cell::RefCell;
+use std::sync::Arc;
 
 use anyhow::Context;
 
@@ -10,6 +11,9 @@ use crate::input::{Input, Losses};
 use crate::output::{self, CANNOT_WRITE, Stdout};
 use crate::print::{Document, Format, Notice, Options};
 use crate::progress::Progress;
+use crate::query::sieve::Sieve;
+use crate::query::syntax::{Mistake, parse_condition};
+use crate::query::time::TimeRange;
 
 const DEFAULT_STACK_DEPTH: usize = 5;
 
@@ -21,6 +25,7 @@ const DEFAULT_STACK_DEPTH: usize = 5;
 Examples:
   jfrtool print --events 'datadog.*' recording.jfr
   jfrtool print --categories GC --json recording.jfr
+  jfrtool print --events SocketRead --where 'duration > 20ms' --from 30s recording.jfr
   jfrtool print --jsonl recording.jfr.gz | jq .type")]
 pub struct Args {
     /// One JSON document
@@ -42,6 +47,13 @@ pub struct Args {
     #[command(flatten)]
     filter: TypeFilter,
 
+    /// Only events for which this condition holds, as after WHERE in a query: "duration > 20ms AND thread = 'main'"
+    #[arg(long = "where", value_name = "EXPR", allow_hyphen_values = true)]
+    condition: Option<String>,
+
+    #[command(flatten)]
+    range: TimeRange,
+
     /// Frames to show of each stack [default: 5; with --jsonl, all]
     #[arg(long, value_name = "DEPTH", overrides_with = "stack_depth")]
     stack_depth: Option<usize>,
@@ -53,6 +65,11 @@ pub struct Args {
 
 impl Args {
     pub fn run(self) -> anyhow::Result<Status> {
+        let report = |mistake| super::query::report("--where", self.condition.as_deref().unwrap_or_default(), &mistake);
+        let sieve = match self.sieve() {
+            Ok(sieve) => sieve.map(Arc::new),
+            Err(mistake) => return Ok(report(mistake)),
+        };
         let out = Stdout::open().context(CANNOT_WRITE)?;
         let progress = Progress::new(&self.files, !out.is_terminal());
         let mut document = Document::new(self.options(), out);
@@ -67,16 +84,25 @@ impl Args {
                 Notice::Types(_) => {}
                 Notice::Progress(bytes) => progress.advance(bytes),
             };
-            match input.open() {
-                Ok(source) => document.print(source, notify).context(CANNOT_WRITE)?,
-                Err(error) => notify(Notice::Lost(&error)),
+            match (input.open(), &sieve) {
+                (Ok(source), None) => document.print(source, notify).context(CANNOT_WRITE)?,
+                (Ok(source), Some(sieve)) => document.print_sifted(source, sieve, notify)?,
+                (Err(error), _) => notify(Notice::Lost(&error)),
             }
             status = status.max(losses.into_inner().finish());
         }
         document.finish().context(CANNOT_WRITE)?;
         drop(progress);
         self.filter.hints(&seen.borrow()).iter().for_each(output::complain);
-        Ok(status)
+        // Any chunk could have declared a field, so an unknown one shows only now.
+        Ok(sieve.and_then(|sieve| sieve.check().err()).map_or(status, report))
+    }
+
+    fn sieve(&self) -> Result<Option<Sieve>, Mistake> {
+        let condition = self.condition.as_deref().map(parse_condition).transpose()?;
+        (condition.is_some() || !self.range.is_open())
+            .then(|| Sieve::new(condition, self.range, self.filter.clone()))
+            .transpose()
     }
 
     fn options(&self) -> Options {

@@ -119,6 +119,36 @@ pub fn fixed(out: &mut Vec<u8>, value: f64, decimals: usize) {
     }
 }
 
+/// `NumberFormat` for a whole number: `1,234,567`.
+pub fn grouped(out: &mut Vec<u8>, value: impl itoa::Integer) {
+    with_commas(out, itoa::Buffer::new().format(value));
+}
+
+/// `NumberFormat` for a fraction, of which it shows up to three decimals.
+pub fn grouped_real(out: &mut Vec<u8>, value: f64) {
+    if value.is_infinite() {
+        return out.extend_from_slice(if value < 0.0 { "-∞" } else { "∞" }.as_bytes());
+    }
+    // Java pads the shortest digits with zeros, where a precision would give the exact binary value.
+    let text = if value.abs() < 1e13 { format!("{value:.3}") } else { value.to_string() };
+    let (whole, fraction) = text.split_once('.').unwrap_or((&text, ""));
+    with_commas(out, whole);
+    let fraction = fraction.trim_end_matches('0');
+    if !fraction.is_empty() {
+        out.push(b'.');
+        out.extend_from_slice(fraction.as_bytes());
+    }
+}
+
+fn with_commas(out: &mut Vec<u8>, whole: &str) {
+    for (left, &byte) in (0..whole.len()).rev().zip(whole.as_bytes()) {
+        out.push(byte);
+        if left % 3 == 0 && left > 0 && byte != b'-' {
+            out.push(b',');
+        }
+    }
+}
+
 #[cfg(test)]
 pub(super) fn written(write: impl FnOnce(&mut Vec<u8>)) -> String {
     let mut out = Vec::new();
@@ -148,6 +178,15 @@ mod tests {
         }
         assert_eq!(written(|out| float(out, 0.1f32)), "0.1");
         assert_eq!(written(|out| float(out, 1e-45f32)), "1.4E-45");
+    }
+
+    #[test]
+    fn thousands_are_grouped() {
+        assert_eq!(written(|out| grouped(out, -123_456)), "-123,456");
+        assert_eq!(written(|out| grouped(out, 999)), "999");
+        assert_eq!(written(|out| grouped_real(out, 1234.0625)), "1,234.062");
+        assert_eq!(written(|out| grouped_real(out, 1e23)), "100,000,000,000,000,000,000,000");
+        assert_eq!(written(|out| grouped_real(out, 100.0)), "100");
     }
 
     #[test]

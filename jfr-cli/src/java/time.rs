@@ -55,11 +55,26 @@ impl LocalTime {
         out.push(b')');
     }
 
+    /// `HH:mm:ss`
+    pub fn write_clock(&self, out: &mut Vec<u8>) {
+        out.extend_from_slice(&clock(self.second_of_day));
+    }
+
     /// `yyyy-MM-dd HH:mm:ss`
     pub fn write_to_the_second(&self, out: &mut Vec<u8>) {
         self.write_date(out, self.year_of_era());
         out.push(b' ');
         out.extend_from_slice(&clock(self.second_of_day));
+    }
+
+    /// `yyyy-MM-ddTHH:mm:ss.SSSSSSSSSZ`, for a time at no distance from UTC.
+    pub fn write_utc(&self, out: &mut Vec<u8>) {
+        self.write_date(out, self.year);
+        out.push(b'T');
+        self.write_clock(out);
+        out.push(b'.');
+        out.extend_from_slice(&digits::<9>(self.nanos));
+        out.push(b'Z');
     }
 
     /// `OffsetDateTime.toString`, which leaves out what is zero at the end.

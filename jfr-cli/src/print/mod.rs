@@ -16,13 +16,18 @@ mod xml;
 use std::io::{self, Write};
 use std::sync::Arc;
 
+use anyhow::Context;
 use jfr_core::model::Metadata;
 use jfr_core::source::Source;
 use jfr_core::{Error, parallel};
 
 pub use crate::filter::TypeFilter;
+use crate::output::CANNOT_WRITE;
+use crate::query::run::first_chunk;
+use crate::query::sieve::{Sieve, Sifter};
+use crate::query::time::Origin;
 use batch::{Batch, Pace};
-use part::Part;
+use part::{Loaded, Part};
 use timeline::Timeline;
 
 /// An output format.
@@ -97,7 +102,28 @@ impl<W: Write> Document<W> {
     /// If the output cannot be written.
     pub fn print(&mut self, mut source: Source, notify: impl Fn(Notice<'_>)) -> io::Result<()> {
         let options = Arc::clone(&self.options);
-        let loaded = source.map_decoded(move |decoded| Part::load(decoded, &options));
+        self.print_parts(
+            source.map_decoded(move |decoded| Part::load(decoded.chunk, decoded.stored, &options, None)),
+            notify,
+        )
+    }
+
+    /// Prints only the events that pass the sieve.
+    pub(crate) fn print_sifted(
+        &mut self,
+        mut source: Source,
+        sieve: &Arc<Sieve>,
+        notify: impl Fn(Notice<'_>),
+    ) -> anyhow::Result<()> {
+        let Some(first) = first_chunk(&mut source, |error| notify(Notice::Lost(error))) else { return Ok(()) };
+        let (sifter, options) = (Sifter::new(sieve, Origin::of(&first))?, Arc::clone(&self.options));
+        let first = Part::load(Ok(first), 0, &options, Some(&sifter));
+        let rest =
+            source.map_decoded(move |decoded| Part::load(decoded.chunk, decoded.stored, &options, Some(&sifter)));
+        self.print_parts(std::iter::once(first).chain(rest), notify).context(CANNOT_WRITE)
+    }
+
+    fn print_parts(&mut self, loaded: impl Iterator<Item = Loaded>, notify: impl Fn(Notice<'_>)) -> io::Result<()> {
         let mut types: Option<Arc<Metadata>> = None;
         let parts = loaded.filter_map(|loaded| {
             loaded.problems.iter().for_each(|problem| notify(Notice::Lost(problem)));

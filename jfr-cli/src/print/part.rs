@@ -4,13 +4,13 @@ use std::ops::Range;
 use std::sync::{Arc, Mutex, PoisonError};
 
 use jfr_core::model::{ChunkOffset, Metadata};
-use jfr_core::source::Decoded;
 use jfr_core::{Chunk, Error, Event, limits};
 use rayon::prelude::*;
 
 use super::Options;
 use super::context::{self, Span, ThreadKey};
 use super::printer::{Memo, Printer};
+use crate::query::sieve::Sifter;
 
 /// Twelve bytes, as a chunk can hold millions.
 #[derive(Clone, Copy)]
@@ -45,12 +45,15 @@ impl Part {
     /// Events count as few if there is less than one in this many bytes.
     const SPARSE: usize = 2048;
 
-    pub fn load(Decoded { chunk, stored, .. }: Decoded, options: &Options) -> Loaded {
+    pub fn load(chunk: Result<Chunk, Vec<Error>>, stored: u64, options: &Options, sieve: Option<&Sifter>) -> Loaded {
         let chunk = match chunk {
             Ok(chunk) => chunk,
             Err(problems) => return Loaded { content: None, problems },
         };
-        let (entries, damaged) = sorted_entries(&chunk, options);
+        let (entries, damaged) = match sieve {
+            Some(sieve) => sieve.with_test(&chunk, |chunk, test| sorted_entries(chunk, options, test)),
+            None => sorted_entries(&chunk, options, |_| true),
+        };
         let spans = if options.format.is_text() { context::spans(&chunk, options) } else { Vec::new() };
         let sparse = entries.len() * Self::SPARSE < chunk.bytes().len();
         let printed = sparse.then(|| print_now(&chunk, &entries, options)).flatten();
@@ -116,13 +119,18 @@ fn event(chunk: &Chunk, entry: Entry) -> Option<Event<'_>> {
     chunk.event(chunk.record_at(entry.offset)?).ok()
 }
 
-fn sorted_entries(chunk: &Chunk, options: &Options) -> (Vec<Entry>, Vec<Error>) {
+fn sorted_entries<'a>(
+    chunk: &'a Chunk,
+    options: &Options,
+    mut is_wanted: impl FnMut(&Event<'a>) -> bool,
+) -> (Vec<Entry>, Vec<Error>) {
     /// A merge sort profits from each thread's events being in order, but needs a copy.
     const MERGE_SORT_UP_TO: usize = 1 << 21;
 
     let (mut entries, mut damaged) = (Vec::new(), Vec::new());
     for event in chunk.events().of_types(|ty| options.filter.accepts(ty)) {
         match event {
+            Ok(event) if !is_wanted(&event) => {}
             Ok(event) => {
                 let end = event.end_ticks();
                 let time = if options.format.is_text() { chunk.clock().epoch_nanos(end) } else { end.0 };

@@ -1,10 +1,13 @@
 //! Times as people type them: in `--from` and `--to`, and in expressions.
 
 use std::str::FromStr;
+use std::sync::LazyLock;
 
 use jfr_core::Chunk;
 use jfr_core::model::{Timespan, Timestamp};
 use jfr_core::write::parse_timestamp;
+
+use crate::java::time::split;
 
 const SECOND: i128 = 1_000_000_000;
 const DAY: i128 = 86_400 * SECOND;
@@ -126,10 +129,24 @@ pub struct Origin {
 }
 
 impl Origin {
+    /// Stands in where nothing depends on the recording.
+    pub const EPOCH: Self = Self { start: Timestamp::from_nanos(0), utc_offset_seconds: 0 };
+
     /// The start and zone of a recording, as `print` shows them, from its first chunk.
     pub fn of(first: &Chunk) -> Self {
         Self { start: first.header().start(), utc_offset_seconds: first.metadata().region().utc_offset_seconds() }
     }
+
+    /// The start of a recording, with the zone that tables show.
+    pub fn for_reader(start: Timestamp) -> Self {
+        Self { start, utc_offset_seconds: reader_offset_seconds(start) }
+    }
+}
+
+/// The distance from UTC of this machine's zone, or of `TZ`, in which tables show their times.
+pub fn reader_offset_seconds(time: Timestamp) -> i32 {
+    static ZONE: LazyLock<jiff::tz::TimeZone> = LazyLock::new(jiff::tz::TimeZone::system);
+    jiff::Timestamp::from_second(split(time.as_nanos()).0).map_or(0, |time| ZONE.to_offset(time).seconds())
 }
 
 /// `--from` and `--to`.

@@ -146,6 +146,12 @@ impl<'a> Cursor<'a> {
         self.check().map(|()| string)
     }
 
+    /// The id of the string at the cursor, if it is in the pool.
+    #[inline(always)]
+    pub fn pooled_string(&mut self) -> Option<ConstantId> {
+        (self.byte() == 2).then(|| ConstantId(self.long()))
+    }
+
     #[inline(always)]
     fn counted_bytes(&mut self) -> Result<&'a [u8], Fault> {
         let len = self.count()?;

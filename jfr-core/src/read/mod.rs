@@ -46,6 +46,6 @@ pub use screen::Screen;
 pub use stretch::Stretch;
 pub use text::Text;
 pub use trusting::{Ending, Stride};
-pub use value::{Array, Elements, Fields, Object, Stored, Value};
+pub use value::{Array, Elements, Fields, Object, Picker, Stored, Value};
 pub use views::{Class, ClassLoader, Frame, Method, StackTrace, Thread, ThreadGroup};
 pub use walk::{Observer, StoredString};

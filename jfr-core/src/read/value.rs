@@ -336,6 +336,12 @@ impl<'a> Object<'a> {
         fields.iter().map(move |field| values.stored(field, field.index() + 1 < fields.len()))
     }
 
+    /// Reads chosen fields as they are stored.
+    #[inline(always)]
+    pub fn picker(&self) -> Picker<'a> {
+        Picker { values: self.values(), fields: self.ty.fields(), start: self.start, next: 0 }
+    }
+
     /// The value of the first field with that name, or `None` if the type has no such field.
     pub fn get(&self, name: &str) -> Option<Value<'a>> {
         self.ty.field(name).map(|field| self.value(field))
@@ -431,6 +437,40 @@ impl<'a> Iterator for Fields<'a> {
 }
 
 impl ExactSizeIterator for Fields<'_> {}
+
+/// Reads some of an [`Object`]'s fields. It keeps its place, so fields that are asked for in order cost one pass.
+pub struct Picker<'a> {
+    values: Values<'a>,
+    fields: &'a [Field],
+    start: ChunkOffset,
+    /// The field at which `values` stands.
+    next: usize,
+}
+
+impl<'a> Picker<'a> {
+    /// The field with this [index](Field::index), and its value. A pooled string is a reference too.
+    #[inline(always)]
+    pub fn pick(&mut self, index: usize) -> Option<(&'a Field, Stored<'a>)> {
+        let field = self.fields.get(index)?;
+        if index < self.next {
+            (self.values.at, self.next) = (self.start.get(), 0);
+        }
+        self.fields[self.next..index].iter().for_each(|before| self.values.skip(before));
+        if field.is_varint {
+            self.next = index + 1;
+            return Some((field, self.values.stored_element(field, true)));
+        }
+        self.next = index;
+        let mut values = self.values;
+        if field.primitive() == Some(Primitive::String)
+            && let Some(strings) = values.chunk.metadata().string_type()
+            && let Some(id) = values.chunk.cursor(values.at).pooled_string()
+        {
+            return Some((field, Stored::Reference(strings, id)));
+        }
+        Some((field, values.stored(field, false)))
+    }
+}
 
 /// The elements of an array field.
 #[derive(Clone, Copy)]

@@ -1,12 +1,13 @@
 //! Threads, classes, methods, stacks and leaked objects in the text format.
 
 use foldhash::HashSet;
-use jfr_core::model::{BaseType, JavaType, Known, Role, parameter_types};
+use jfr_core::model::{JavaType, Known, Role};
 use jfr_core::read::{Class, ClassLoader, Frame, Method, StackTrace, Thread};
 use jfr_core::{Object, Text, Value};
 
 use super::ABSENT;
 use crate::java::number;
+use crate::java::signature::{base_name, parameters};
 use crate::print::escape;
 use crate::print::printer::Printer;
 
@@ -78,19 +79,7 @@ impl<'a> Printer<'a, '_> {
         self.class_name(method.class());
         self.push(".");
         self.nullable(method.name());
-        self.push("(");
-        let descriptor = method.descriptor().map(|descriptor| descriptor.to_str());
-        match descriptor.as_deref().and_then(parameter_types) {
-            Some(parameters) => {
-                for (index, parameter) in parameters.enumerate() {
-                    self.push(if index > 0 { ", " } else { "" });
-                    self.push(base_name(parameter).rsplit(['/', '.']).next().unwrap_or_default());
-                    (0..parameter.dimensions).for_each(|_| self.push("[]"));
-                }
-            }
-            None => self.push(ABSENT),
-        }
-        self.push(")");
+        parameters(self.out, method.descriptor().map(|descriptor| descriptor.to_str()).as_deref());
     }
 
     fn thread(&mut self, thread: Thread<'a>) {
@@ -190,12 +179,5 @@ impl<'a> Printer<'a, '_> {
 
     fn nullable(&mut self, text: Option<Text<'_>>) {
         escape::plain(self.out, text.unwrap_or("null".into()));
-    }
-}
-
-fn base_name(ty: JavaType<'_>) -> &str {
-    match ty.base {
-        BaseType::Primitive(name) | BaseType::Class(name) => name,
-        BaseType::Unknown(_) => "<unknown-descriptor-type>",
     }
 }

@@ -1,0 +1,194 @@
+//! Holds each distinct text, name and list once, so that a cell need only be its number.
+
+use std::cmp::Ordering;
+use std::hash::BuildHasher;
+
+use foldhash::HashMap;
+use foldhash::fast::RandomState;
+use hashbrown::HashTable;
+
+use super::cell::Cell;
+
+/// An entry of one lexicon.
+#[derive(Debug, Clone, Copy, PartialEq, Eq, Hash)]
+pub struct Item(pub(super) u32);
+
+impl Item {
+    #[inline]
+    pub fn index(self) -> usize {
+        self.0 as usize
+    }
+}
+
+/// What an item is. It has a text, and members that tell it from others with the same text.
+#[derive(Debug, Clone, Copy, PartialEq, Eq, Hash)]
+pub enum Kind {
+    Text,
+    Class,
+    /// The member is its descriptor.
+    Method,
+    /// The member stands for the thread under any name.
+    Thread,
+    /// The members are the methods, innermost first. It has no text of its own.
+    Stack,
+    List,
+}
+
+/// A cell in four bytes, since stacks have millions of them: an item, or with the top bit another kind of value.
+#[derive(Clone, Copy, PartialEq, Eq, Hash)]
+pub struct Member(u32);
+
+const NOT_AN_ITEM: u32 = 1 << 31;
+
+/// An entry's text and members start where those of the entry before it end.
+#[derive(Clone, Copy)]
+struct Entry {
+    text_end: usize,
+    members_end: usize,
+    hash: u32,
+    kind: Kind,
+}
+
+#[derive(Clone, Default)]
+pub struct Lexicon {
+    entries: Vec<Entry>,
+    texts: String,
+    members: Vec<Member>,
+    values: Vec<Cell>,
+    value_members: HashMap<Cell, Member>,
+    table: HashTable<Item>,
+    hasher: RandomState,
+}
+
+/// The table takes its tags from the top bits, and its positions from the bottom ones.
+#[inline]
+fn spread(hash: u32) -> u64 {
+    u64::from(hash) << 32 | u64::from(hash)
+}
+
+impl Lexicon {
+    pub fn intern(&mut self, kind: Kind, text: &str, members: &[Member]) -> Cell {
+        let hash = self.hasher.hash_one((text, members)) as u32;
+        let same = |&item: &Item| self.kind(item) == kind && self.parts(item) == (text, members);
+        if let Some(&item) = self.table.find(spread(hash), same) {
+            return Cell::Item(item);
+        }
+        let item = Item(self.entries.len() as u32);
+        self.texts.push_str(text);
+        self.members.extend_from_slice(members);
+        self.entries.push(Entry { text_end: self.texts.len(), members_end: self.members.len(), hash, kind });
+        self.table.insert_unique(spread(hash), item, |item| spread(self.entries[item.index()].hash));
+        Cell::Item(item)
+    }
+
+    #[inline]
+    pub fn intern_text(&mut self, text: &str) -> Cell {
+        self.intern(Kind::Text, text, &[])
+    }
+
+    pub fn intern_list(&mut self, cells: impl IntoIterator<Item = Cell>) -> Cell {
+        let members: Vec<Member> = cells.into_iter().map(|cell| self.member(cell)).collect();
+        self.intern(Kind::List, "", &members)
+    }
+
+    #[inline]
+    pub fn member(&mut self, cell: Cell) -> Member {
+        match cell {
+            Cell::Item(item) => Member(item.0),
+            _ => *self.value_members.entry(cell).or_insert_with(|| {
+                self.values.push(cell);
+                Member(NOT_AN_ITEM | (self.values.len() - 1) as u32)
+            }),
+        }
+    }
+
+    #[inline]
+    pub fn kind(&self, item: Item) -> Kind {
+        self.entries[item.index()].kind
+    }
+
+    /// Whether its members are what it shows.
+    pub fn is_list(&self, item: Item) -> bool {
+        matches!(self.kind(item), Kind::Stack | Kind::List)
+    }
+
+    #[inline]
+    pub fn text(&self, item: Item) -> &str {
+        self.parts(item).0
+    }
+
+    #[inline]
+    pub fn members(&self, item: Item) -> impl ExactSizeIterator<Item = Cell> {
+        self.parts(item).1.iter().map(|&Member(number)| match number.checked_sub(NOT_AN_ITEM) {
+            Some(index) => self.values[index as usize],
+            None => Cell::Item(Item(number)),
+        })
+    }
+
+    #[inline]
+    fn parts(&self, item: Item) -> (&str, &[Member]) {
+        let (before, entry) =
+            (item.index().checked_sub(1).map(|index| &self.entries[index]), &self.entries[item.index()]);
+        let (text, members) = before.map_or((0, 0), |before| (before.text_end, before.members_end));
+        (&self.texts[text..entry.text_end], &self.members[members..entry.members_end])
+    }
+
+    /// What a value is grouped by. A thread stays the same thread when it is renamed.
+    #[inline]
+    pub fn identity(&self, cell: Cell) -> Cell {
+        match cell {
+            Cell::Item(item) if self.kind(item) == Kind::Thread => self.members(item).next().unwrap_or(cell),
+            _ => cell,
+        }
+    }
+
+    /// A total order that depends on nothing but the values.
+    #[inline]
+    pub fn order(&self, a: Cell, b: Cell) -> Ordering {
+        match (a, b) {
+            (Cell::Item(a), Cell::Item(b)) if a != b => self.order_items(a, b),
+            _ => a.order(b),
+        }
+    }
+
+    fn order_items(&self, a: Item, b: Item) -> Ordering {
+        self.text(a).cmp(self.text(b)).then_with(|| {
+            let unequal =
+                self.members(a).zip(self.members(b)).map(|(a, b)| self.order(a, b)).find(|order| order.is_ne());
+            unequal.unwrap_or_else(|| self.members(a).len().cmp(&self.members(b).len()))
+        })
+    }
+}
+
+/// Carries values from one lexicon into another. What no one asks for stays behind.
+pub struct Import<'a> {
+    from: &'a Lexicon,
+    pub into: &'a mut Lexicon,
+    done: Vec<Option<Item>>,
+}
+
+impl<'a> Import<'a> {
+    pub fn new(from: &'a Lexicon, into: &'a mut Lexicon) -> Self {
+        Self { from, into, done: vec![None; from.entries.len()] }
+    }
+
+    #[inline]
+    pub fn cell(&mut self, cell: Cell) -> Cell {
+        let Cell::Item(item) = cell else { return cell };
+        self.done[item.index()].map_or_else(|| self.first_time(item), Cell::Item)
+    }
+
+    fn first_time(&mut self, item: Item) -> Cell {
+        let from = self.from;
+        let carry = |member| {
+            let cell = self.cell(member);
+            self.into.member(cell)
+        };
+        let members: Vec<Member> = from.members(item).map(carry).collect();
+        let cell = self.into.intern(from.kind(item), from.text(item), &members);
+        if let Cell::Item(new) = cell {
+            self.done[item.index()] = Some(new);
+        }
+        cell
+    }
+}

@@ -1,0 +1,300 @@
+//! Lays text out in columns, with the widths that `jfr view` would choose.
+
+use std::io::{self, Write};
+
+use jfr_core::model::Unit;
+use rayon::prelude::*;
+
+use super::text::{self, Length, units, width};
+use super::{Options, Truncate, write_rows};
+use crate::query::cell::{Cell, Family};
+use crate::query::table::{Heading, Table};
+
+/// Unless it is told a width, a view's table takes one within these.
+const NARROWEST: usize = 40;
+const USUAL: usize = 80;
+const WIDEST: usize = 120;
+/// A query's table has no such bounds, but each of its columns has this one.
+const WIDEST_COLUMN: usize = 160;
+
+/// The place of one heading's cells.
+struct Column<'a> {
+    heading: &'a Heading,
+    /// Without the space that follows it.
+    width: usize,
+    lines: usize,
+    is_left: bool,
+    keeps_tail: bool,
+}
+
+/// The lines of one row's cells, each padded to its column's width.
+#[derive(Default)]
+struct Sheet {
+    text: Vec<u8>,
+    /// Where each line ends in the text, and where each cell's lines end among those.
+    line_ends: Vec<usize>,
+    cell_ends: Vec<usize>,
+    scratch: Vec<u8>,
+}
+
+fn holds_text(heading: &Heading) -> bool {
+    matches!(heading.shape.families.first(), Some(Family::Text | Family::List))
+}
+
+pub fn table(out: &mut impl Write, table: &Table, title: Option<&str>, options: &Options) -> io::Result<()> {
+    let asked = options.width.filter(|width| *width > 0).map(|width| width as usize);
+    if 2 * table.headings.len() > asked.unwrap_or(if table.mimics_jdk { WIDEST } else { usize::MAX }) {
+        return writeln!(out, "\nToo many columns to fit width.");
+    }
+    let widths = widths(table, asked, options.shows_paths);
+    let total: usize = widths.iter().sum();
+    let columns: Vec<Column<'_>> =
+        table.headings.iter().zip(widths).map(|(heading, width)| Column::new(heading, width - 1, options)).collect();
+
+    let (mut head, mut sheet) = (Vec::new(), Sheet::default());
+    if let Some(title) = title {
+        write!(head, "\n{}", " ".repeat(total.saturating_sub(width(title.as_bytes())) / 2))?;
+        text::plain(&mut head, title);
+        head.extend_from_slice(b"\n\n");
+    }
+    let mut line = |content: &dyn Fn(&Column<'_>) -> String| {
+        for column in &columns {
+            sheet.scratch.clear();
+            text::plain(&mut sheet.scratch, &content(column));
+            sheet.fit(column, column.lines);
+            sheet.end_cell();
+        }
+        sheet.write(&mut head, &columns);
+    };
+    line(&|column| column.heading.label.clone());
+    if options.shows_paths {
+        line(&|column| format!("({})", column.heading.path));
+    }
+    line(&|column| "-".repeat(column.width));
+    out.write_all(&head)?;
+
+    write_rows(out, table, |out, sheet: &mut Sheet, number| {
+        columns
+            .iter()
+            .for_each(|column| sheet.add_cell(table.cell(table.shown[number], column.heading), column, table));
+        sheet.write(out, &columns);
+    })
+}
+
+/// The width of each column with the space after it.
+fn widths(table: &Table, asked: Option<usize>, shows_paths: bool) -> Vec<usize> {
+    let needs: Vec<usize> = (table.headings.iter().zip(content_widths(table)))
+        .map(|(heading, content)| {
+            let path = if shows_paths { width(heading.path.as_bytes()) + 2 } else { 0 };
+            1 + content.max(path).max(width(heading.label.as_bytes()))
+        })
+        .collect();
+    let total = match (asked, needs.iter().sum()) {
+        (Some(asked), _) => asked,
+        _ if !table.mimics_jdk => return needs.into_iter().map(|need| need.clamp(2, WIDEST_COLUMN + 1)).collect(),
+        (None, ..NARROWEST) if needs.len() < 3 => NARROWEST,
+        (None, needed) => needed.clamp(USUAL, WIDEST),
+    };
+
+    // Width is dealt in whole rounds, so the last round may exceed the total: first to the columns that need more,
+    // then to those that hold text, then to all.
+    let mut widths = vec![2; needs.len()];
+    let stretches: Vec<bool> =
+        table.headings.iter().map(|heading| holds_text(heading) || heading.style.stretch).collect();
+    while widths.iter().sum::<usize>() < total && !widths.is_empty() {
+        let lacking = widths.iter().zip(&needs).any(|(width, need)| width < need);
+        let to_all = !stretches.contains(&true);
+        for ((width, need), stretches) in widths.iter_mut().zip(&needs).zip(&stretches) {
+            *width += usize::from(if lacking { *width < *need } else { *stretches || to_all });
+        }
+    }
+    widths
+}
+
+fn content_widths(table: &Table) -> Vec<usize> {
+    const BLOCK: usize = 4096;
+    let count = if table.mimics_jdk { table.rows.len() } else { table.shown.len() };
+    let measure = |start: usize| {
+        let (mut text, rows) = (Vec::new(), start..count.min(start + BLOCK));
+        let widest = |heading: &Heading| {
+            let (mut widest, mut previous) = (0, None);
+            for row in rows.clone().map(|row| if table.mimics_jdk { row as u32 } else { table.shown[row] }) {
+                // All times are equally wide.
+                let cell = match table.cell(row, heading) {
+                    Cell::Time(_) => Cell::Time(0),
+                    cell => cell,
+                };
+                if previous.replace(cell) != Some(cell) {
+                    text.clear();
+                    text::cell(&mut text, cell, heading, table, Length::Full);
+                    widest = widest.max(width(&text));
+                }
+            }
+            widest
+        };
+        table.headings.iter().map(widest).collect::<Vec<_>>()
+    };
+    let wider = |a: Vec<usize>, b: Vec<usize>| a.into_iter().zip(b).map(|(a, b)| a.max(b)).collect();
+    (0..count.max(1)).into_par_iter().step_by(BLOCK).map(measure).reduce_with(wider).unwrap_or_default()
+}
+
+impl<'a> Column<'a> {
+    fn new(heading: &'a Heading, width: usize, options: &Options) -> Self {
+        let (shape, style) = (&heading.shape, &heading.style);
+        let is_right = matches!(shape.families[..], [Family::Number | Family::Span | Family::Bool]);
+        Self {
+            heading,
+            width,
+            lines: options
+                .cell_height
+                .filter(|lines| *lines > 0)
+                .map(|lines| lines as usize)
+                .or(style.lines)
+                .unwrap_or(1),
+            is_left: style.left || !is_right || shape.unit == Some(Unit::Address),
+            keeps_tail: options.truncate.map_or(style.tail, |mode| mode == Truncate::Beginning),
+        }
+    }
+}
+
+/// The length in bytes of the first characters of `text` that fit in `room`, and their width.
+#[inline]
+fn front(text: &[u8], room: usize) -> (usize, usize) {
+    let mut taken = 0;
+    for (at, &byte) in text.iter().enumerate() {
+        if taken + units(byte) > room {
+            return (at, taken);
+        }
+        taken += units(byte);
+    }
+    (text.len(), taken)
+}
+
+impl Sheet {
+    fn add_cell(&mut self, cell: Cell, column: &Column<'_>, table: &Table) {
+        match cell {
+            Cell::Item(item) if column.lines > 1 && table.lexicon.is_list(item) => {
+                table
+                    .lexicon
+                    .members(item)
+                    .take(column.lines)
+                    .for_each(|member| self.add_value(member, column, 1, table));
+            }
+            _ => self.add_value(cell, column, column.lines, table),
+        }
+        self.end_cell();
+    }
+
+    fn add_value(&mut self, cell: Cell, column: &Column<'_>, lines: usize, table: &Table) {
+        for length in [Length::Full, Length::Compact] {
+            self.scratch.clear();
+            text::cell(&mut self.scratch, cell, column.heading, table, length);
+            if self.scratch.len() <= lines * column.width || width(&self.scratch) <= lines * column.width {
+                break;
+            }
+        }
+        self.fit(column, lines);
+    }
+
+    /// Adds the scratch text on at most so many lines.
+    fn fit(&mut self, column: &Column<'_>, lines: usize) {
+        let (length, room, text) = (width(&self.scratch), lines * column.width, &mut self.scratch);
+        if length <= column.width {
+            let padding = std::iter::repeat_n(b' ', column.width - length);
+            self.text.extend(padding.clone().take(if column.is_left { 0 } else { usize::MAX }));
+            self.text.extend_from_slice(text);
+            self.text.extend(padding.take(if column.is_left { usize::MAX } else { 0 }));
+            return self.line_ends.push(self.text.len());
+        }
+        match room.checked_sub(3) {
+            _ if length <= room => {}
+            None => *text = b".".into(),
+            Some(kept) if column.keeps_tail => {
+                let (at, dropped) = front(text, length - kept);
+                // Half of an emoji cannot stay.
+                let end = if dropped < length - kept { at + 4 } else { at };
+                text.splice(..end, *b"...");
+            }
+            Some(kept) => drop(text.splice(front(text, kept).0.., *b"...")),
+        }
+        let mut rest = &text[..];
+        for _ in 0..lines {
+            let (end, taken) = front(rest, column.width);
+            self.text.extend_from_slice(&rest[..end]);
+            self.text.extend(std::iter::repeat_n(b' ', column.width - taken));
+            self.line_ends.push(self.text.len());
+            rest = &rest[end..];
+            if rest.is_empty() || end == 0 {
+                break;
+            }
+        }
+    }
+
+    fn end_cell(&mut self) {
+        self.cell_ends.push(self.line_ends.len());
+    }
+
+    /// Writes the cells side by side, and starts afresh.
+    fn write(&mut self, out: &mut Vec<u8>, columns: &[Column<'_>]) {
+        let start_of = |ends: &[usize], index: usize| index.checked_sub(1).map_or(0, |before| ends[before]);
+        let lines_of = |cell: usize| start_of(&self.cell_ends, cell)..self.cell_ends[cell];
+        for level in 0..(0..columns.len()).map(|cell| lines_of(cell).len()).fold(1, usize::max) {
+            for (cell, column) in columns.iter().enumerate() {
+                match lines_of(cell).nth(level) {
+                    Some(line) => {
+                        out.extend_from_slice(&self.text[start_of(&self.line_ends, line)..self.line_ends[line]])
+                    }
+                    None => out.extend(std::iter::repeat_n(b' ', column.width)),
+                }
+                out.push(if cell + 1 < columns.len() { b' ' } else { b'\n' });
+            }
+        }
+        self.text.clear();
+        self.line_ends.clear();
+        self.cell_ends.clear();
+    }
+}
+
+/// The first row, with a paragraph for each column.
+pub fn form(out: &mut impl Write, table: &Table, title: &str, options: &Options) -> io::Result<()> {
+    let total = options.width.filter(|width| *width > 0).map_or(USUAL, |width| width as usize);
+    if table.headings.iter().any(|heading| width(heading.label.as_bytes()) + 5 > total) {
+        return writeln!(out, "\nColumns are too wide to fit width {total}.");
+    }
+    let mut page = format!("\n{title}\n{}\n", "-".repeat(title.len())).into_bytes();
+    for (heading, &row) in table.headings.iter().zip(table.shown.iter().take(1).cycle()) {
+        let (indent, mut value) = (width(heading.label.as_bytes()) + 2, Vec::new());
+        text::cell(&mut value, table.cell(row, heading), heading, table, Length::Full);
+        page.push(b'\n');
+        text::plain(&mut page, &heading.label);
+        page.extend_from_slice(b": ");
+        let (room, mut rest) = (total - indent - 1, &value[..]);
+        while !rest.is_empty() {
+            let (end, taken) = front(rest, room);
+            page.extend_from_slice(&rest[..end]);
+            rest = &rest[end..];
+            // A full line is ended even if it is the last.
+            page.extend((taken == room || !rest.is_empty()).then_some(b'\n'));
+            page.extend(std::iter::repeat_n(b' ', if rest.is_empty() { 0 } else { indent }));
+        }
+        page.push(b'\n');
+    }
+    out.write_all(&page)
+}
+
+/// Names in order, down each column and then across.
+pub fn in_columns(mut names: Vec<String>, count: usize) -> String {
+    names.sort();
+    let height = names.len().div_ceil(count).max(1);
+    let columns: Vec<_> = names
+        .chunks(height)
+        .map(|column| (column, column.iter().map(|name| name.chars().count()).fold(0, usize::max)))
+        .collect();
+    let line = |level: usize| {
+        let cells = columns.iter().filter_map(|(column, width)| {
+            Some(format!(" {:width$}", column.get(level)?, width = (*width).min(u16::MAX.into())))
+        });
+        cells.chain(["\n".into()]).collect::<String>()
+    };
+    (0..height).map(line).collect()
+}
