@@ -8,7 +8,6 @@ use crate::Status;
 use crate::input::{Input, with_folders_searched};
 use crate::output::{CANNOT_WRITE, Stdout};
 use crate::query::census::Census;
-use crate::query::plan::Dialect;
 use crate::query::render::Options;
 use crate::query::run::{Recordings, Search};
 use crate::query::syntax::{Mistake, Statement, parse_statement};
@@ -45,7 +44,7 @@ impl Args {
     pub fn run(self) -> anyhow::Result<Status> {
         let mut recordings = Recordings::new(with_folders_searched(&self.files)?, self.range);
         let table = match parse_statement(&self.query) {
-            Ok(Statement::Select(query)) => match Search::new(*query, Dialect::default()) {
+            Ok(Statement::Select(query)) => match Search::new(*query, self.output.dialect(false, false)) {
                 Ok(mut search) => {
                     recordings.search(&mut search)?;
                     (!recordings.is_empty()).then(|| search.into_table())

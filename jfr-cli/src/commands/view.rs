@@ -95,11 +95,10 @@ impl Args {
     }
 
     fn reports(&self, name: &str, recordings: &mut Recordings) -> anyhow::Result<Vec<Report>> {
-        let format = self.output.format;
         if name == "all-events" {
             recordings.make_rereadable()?;
             let Some(census) = Census::take(recordings)? else { return Ok(Vec::new()) };
-            let reports = Report::of_event_types(&census.names().collect::<Vec<_>>(), recordings, format)?;
+            let reports = Report::of_event_types(&census.names().collect::<Vec<_>>(), recordings, &self.output)?;
             return Ok(reports.into_iter().flatten().collect());
         }
         let chosen: Vec<&View> = views::all().iter().filter(|view| name == "all-views" || view.name == name).collect();
@@ -108,10 +107,10 @@ impl Args {
             let is_shown = |(view, report): &(&&View, Report)| {
                 view.name == name || view.group != Group::Profiler || !report.is_empty()
             };
-            let reports = chosen.iter().zip(views::run(&chosen, recordings, format)?);
+            let reports = chosen.iter().zip(views::run(&chosen, recordings, &self.output)?);
             return Ok(reports.filter(is_shown).map(|(_, report)| report).collect());
         }
-        match Report::of_event_types(&[&self.view], recordings, format)?.remove(0) {
+        match Report::of_event_types(&[&self.view], recordings, &self.output)?.remove(0) {
             Ok(mut report) => {
                 report.mark_if_experimental();
                 Ok(vec![report])

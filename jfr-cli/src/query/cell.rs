@@ -193,6 +193,11 @@ pub struct Packed(u8, u64);
 
 impl Packed {
     #[inline]
+    pub fn bits(self) -> u64 {
+        self.1
+    }
+
+    #[inline]
     pub fn get(self) -> Cell {
         let Self(tag, bits) = self;
         match tag {
@@ -226,7 +231,7 @@ impl Eq for Cell {}
 impl Hash for Cell {
     #[inline]
     fn hash<H: Hasher>(&self, state: &mut H) {
-        state.write_u64(self.pack().1);
+        state.write_u64(self.pack().bits());
     }
 }
 

@@ -110,7 +110,7 @@ impl Gathering {
     /// Adds what was gathered of a later part of the input.
     pub fn absorb(&mut self, plan: &Plan, later: Self) {
         self.matched += later.matched;
-        let mut import = Import::new(&later.evaluator.lexicon, &mut self.evaluator.lexicon);
+        let mut import = Import::new(&later.evaluator.lexicon, &mut self.evaluator.lexicon, plan.grouping.is_some());
         if let Some(grouping) = &plan.grouping {
             return self.groups.absorb(later.groups, grouping.keys.len(), &mut import);
         }

@@ -69,16 +69,22 @@ fn spread(hash: u32) -> u64 {
 impl Lexicon {
     pub fn intern(&mut self, kind: Kind, text: &str, members: &[Member]) -> Cell {
         let hash = self.hasher.hash_one((text, members)) as u32;
-        let same = |&item: &Item| self.kind(item) == kind && self.parts(item) == (text, members);
+        let same =
+            |&item: &Item| self.kind(item) == kind && self.text(item) == text && self.packed_members(item) == members;
         if let Some(&item) = self.table.find(spread(hash), same) {
             return Cell::Item(item);
         }
-        let item = Item(self.entries.len() as u32);
+        let item = self.push(kind, text, members, hash);
+        self.table.insert_unique(spread(hash), item, |item| spread(self.entries[item.index()].hash));
+        Cell::Item(item)
+    }
+
+    #[inline]
+    fn push(&mut self, kind: Kind, text: &str, members: &[Member], hash: u32) -> Item {
         self.texts.push_str(text);
         self.members.extend_from_slice(members);
         self.entries.push(Entry { text_end: self.texts.len(), members_end: self.members.len(), hash, kind });
-        self.table.insert_unique(spread(hash), item, |item| spread(self.entries[item.index()].hash));
-        Cell::Item(item)
+        Item(self.entries.len() as u32 - 1)
     }
 
     #[inline]
@@ -114,23 +120,22 @@ impl Lexicon {
 
     #[inline]
     pub fn text(&self, item: Item) -> &str {
-        self.parts(item).0
+        let start = item.index().checked_sub(1).map_or(0, |before| self.entries[before].text_end);
+        &self.texts[start..self.entries[item.index()].text_end]
     }
 
     #[inline]
     pub fn members(&self, item: Item) -> impl ExactSizeIterator<Item = Cell> {
-        self.parts(item).1.iter().map(|&Member(number)| match number.checked_sub(NOT_AN_ITEM) {
+        self.packed_members(item).iter().map(|&Member(number)| match number.checked_sub(NOT_AN_ITEM) {
             Some(index) => self.values[index as usize],
             None => Cell::Item(Item(number)),
         })
     }
 
     #[inline]
-    fn parts(&self, item: Item) -> (&str, &[Member]) {
-        let (before, entry) =
-            (item.index().checked_sub(1).map(|index| &self.entries[index]), &self.entries[item.index()]);
-        let (text, members) = before.map_or((0, 0), |before| (before.text_end, before.members_end));
-        (&self.texts[text..entry.text_end], &self.members[members..entry.members_end])
+    fn packed_members(&self, item: Item) -> &[Member] {
+        let start = item.index().checked_sub(1).map_or(0, |before| self.entries[before].members_end);
+        &self.members[start..self.entries[item.index()].members_end]
     }
 
     /// What a value is grouped by. A thread stays the same thread when it is renamed.
@@ -165,11 +170,13 @@ pub struct Import<'a> {
     from: &'a Lexicon,
     pub into: &'a mut Lexicon,
     done: Vec<Option<Item>>,
+    /// Whether equal values must become one item. Rows are never grouped, so they can spare the search.
+    unifies: bool,
 }
 
 impl<'a> Import<'a> {
-    pub fn new(from: &'a Lexicon, into: &'a mut Lexicon) -> Self {
-        Self { from, into, done: vec![None; from.entries.len()] }
+    pub fn new(from: &'a Lexicon, into: &'a mut Lexicon, unifies: bool) -> Self {
+        Self { from, into, unifies, done: vec![None; from.entries.len()] }
     }
 
     #[inline]
@@ -185,7 +192,10 @@ impl<'a> Import<'a> {
             self.into.member(cell)
         };
         let members: Vec<Member> = from.members(item).map(carry).collect();
-        let cell = self.into.intern(from.kind(item), from.text(item), &members);
+        let cell = match self.unifies {
+            true => self.into.intern(from.kind(item), from.text(item), &members),
+            false => Cell::Item(self.into.push(from.kind(item), from.text(item), &members, 0)),
+        };
         if let Cell::Item(new) = cell {
             self.done[item.index()] = Some(new);
         }

@@ -11,7 +11,7 @@ mod eval;
 mod gather;
 mod input;
 mod lexicon;
-pub(crate) mod plan;
+mod plan;
 pub(crate) mod render;
 mod rows;
 pub(crate) mod run;
@@ -34,9 +34,9 @@ pub use syntax::Mistake;
 pub fn answer(query: &str, chunk: &Chunk, format: Format) -> Result<Vec<u8>, Mistake> {
     let mut out = Vec::new();
     if let syntax::Statement::Select(query) = syntax::parse_statement(query)? {
-        let mut search = run::Search::new(*query, plan::Dialect::default())?;
-        search.add_chunk(chunk);
         let options = render::Options { format, ..Default::default() };
+        let mut search = run::Search::new(*query, options.dialect(false, false))?;
+        search.add_chunk(chunk);
         options.write(&mut out, &search.into_table()?, None).expect("writing to memory does not fail");
     }
     Ok(out)

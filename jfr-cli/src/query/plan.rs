@@ -33,6 +33,8 @@ pub struct Dialect {
     /// The result is laid out as by `jfr view`: unsigned numbers are Java's signed ones, rows beyond the limit count
     /// for the widths, and `*` shows the fields of a struct's type only once.
     pub mimics_jdk: bool,
+    /// The frames that are shown of the stacks in `*`, if not all.
+    pub frames: Option<usize>,
 }
 
 pub struct Plan {

@@ -51,6 +51,7 @@ impl TypeId {
     pub const CHECKPOINT: Self = Self(1);
 
     /// Whether a record with this id is an event.
+    #[inline]
     pub fn is_event(self) -> bool {
         self > Self::CHECKPOINT
     }
@@ -63,11 +64,13 @@ impl ConstantId {
 
 impl ChunkOffset {
     /// Positions come from slices no longer than [`CHUNK_BYTES`](crate::limits::CHUNK_BYTES).
+    #[inline]
     pub(crate) fn new(position: usize) -> Self {
         Self(position as u32)
     }
 
     /// The offset as an index into the chunk's bytes.
+    #[inline]
     pub fn get(self) -> usize {
         self.0 as usize
     }
@@ -78,11 +81,13 @@ impl ChunkOffset {
 pub struct TypeIndex(u32);
 
 impl TypeIndex {
+    #[inline]
     pub(crate) fn new(position: usize) -> Self {
         Self(position as u32)
     }
 
     /// The position as a number.
+    #[inline]
     pub fn get(self) -> usize {
         self.0 as usize
     }

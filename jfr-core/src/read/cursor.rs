@@ -58,6 +58,7 @@ pub(crate) struct Cursor<'a> {
 }
 
 impl<'a> Cursor<'a> {
+    #[inline(always)]
     pub fn new(bytes: &'a [u8], at: usize, integers: Integers) -> Self {
         Self { bytes, at, end: bytes.len(), integers }
     }

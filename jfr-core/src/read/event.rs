@@ -6,8 +6,8 @@ use serde::Deserialize;
 
 use super::layout::Slots;
 use super::walk::Unobserved;
-use super::{Object, Record, Records, Segment, StackTrace, Thread};
-use crate::model::{Field, Role, Ticks, Timespan, Timestamp, Type};
+use super::{Object, Record, Records, Segment, StackTrace, Thread, varint};
+use crate::model::{ChunkOffset, Field, Role, Ticks, Timespan, Timestamp, Type, TypeId};
 use crate::{Chunk, ErrorKind, Result};
 
 /// One event. It dereferences to an [`Object`], which gives its fields.
@@ -96,10 +96,20 @@ impl Chunk {
         }
     }
 
-    #[inline]
+    #[inline(always)]
     fn event_of<'a>(&'a self, ty: &'a Type, record: Record) -> Result<Event<'a>> {
-        self.observe_event(ty, record, &mut Unobserved)?;
+        let payload = self.payload(record);
+        let len = payload.end.saturating_sub(payload.at);
+        if !(ty.plan.is_varints() && varint::surely_within(payload.bytes, payload.at, len, ty.fields().len())) {
+            self.check_event(ty, record.payload, record.end)?;
+        }
         Ok(Event { object: Object::inline(self, ty, record.payload), record })
+    }
+
+    /// It takes the record in pieces, which keeps those in registers in the caller's loop.
+    #[inline(never)]
+    fn check_event(&self, ty: &Type, payload: ChunkOffset, end: ChunkOffset) -> Result<()> {
+        self.observe_event(ty, Record { type_id: ty.id(), start: payload, payload, end }, &mut Unobserved).map(drop)
     }
 
     /// The events in file order, which is not the order of time. An event that cannot be decoded is an `Err`, and
@@ -111,7 +121,14 @@ impl Chunk {
     /// The events of some of this chunk's segments, so that threads can share a large chunk.
     pub fn events_in<'a>(&'a self, segments: &'a [Segment]) -> Events<'a> {
         let records = Records(self.cursor(self.bytes().len()));
-        Events { chunk: self, segments: segments.iter(), records, wanted: None, slots: Slots::ALL }
+        Events {
+            chunk: self,
+            segments: segments.iter(),
+            records,
+            wanted: None,
+            slots: Slots::ALL,
+            recent: [(TypeId::METADATA, None); _],
+        }
     }
 
     /// The events of the type with this full name, each deserialized as [`Object::deserialize`] describes.
@@ -131,9 +148,11 @@ pub struct Events<'a> {
     /// By type index.
     wanted: Option<Vec<bool>>,
     slots: Slots,
+    /// For each residue of the type id, the id last seen, and its type if that is wanted.
+    recent: [(TypeId, Option<&'a Type>); 16],
 }
 
-impl Events<'_> {
+impl<'a> Events<'a> {
     /// Leaves out, without decoding them, the events whose type is not wanted. `wanted` is asked once per type.
     #[must_use]
     pub fn of_types(self, mut wanted: impl FnMut(&Type) -> bool) -> Self {
@@ -146,25 +165,39 @@ impl Events<'_> {
                 slots.insert(ty.id());
             }
         }
-        Self { wanted: Some(table), slots, ..self }
+        Self { wanted: Some(table), slots, recent: [(TypeId::METADATA, None); _], ..self }
+    }
+
+    #[inline(never)]
+    fn wanted_type(&self, id: TypeId) -> Option<&'a Type> {
+        let ty = self.chunk.metadata().event_type(id)?;
+        self.wanted.as_ref().is_none_or(|wanted| wanted[ty.index().get()]).then_some(ty)
+    }
+
+    #[inline(never)]
+    fn next_segment(&mut self) -> Option<()> {
+        self.records = self.chunk.records_in(self.segments.find(|segment| segment.slots.meets(&self.slots))?);
+        Some(())
     }
 }
 
 impl<'a> Iterator for Events<'a> {
     type Item = Result<Event<'a>>;
 
-    #[inline]
+    #[inline(always)]
     fn next(&mut self) -> Option<Self::Item> {
-        let metadata = self.chunk.metadata();
         loop {
-            for record in &mut self.records {
-                if let Some(ty) = metadata.event_type(record.type_id)
-                    && self.wanted.as_ref().is_none_or(|wanted| wanted[ty.index().get()])
-                {
-                    return Some(self.chunk.event_of(ty, record));
-                }
+            let Some(record) = self.records.next() else {
+                self.next_segment()?;
+                continue;
+            };
+            let slot = record.type_id.0 as usize % self.recent.len();
+            if self.recent[slot].0 != record.type_id {
+                self.recent[slot] = (record.type_id, self.wanted_type(record.type_id));
             }
-            self.records = self.chunk.records_in(self.segments.find(|segment| segment.slots.meets(&self.slots))?);
+            if let Some(ty) = self.recent[slot].1 {
+                return Some(self.chunk.event_of(ty, record));
+            }
         }
     }
 }

@@ -71,6 +71,13 @@ pub(crate) fn ends(continued: u64) -> u64 {
     ends
 }
 
+/// Whether `count` varints surely end within the `len` bytes from `at`. It is quick because it need not find where.
+#[inline(always)]
+pub(crate) fn surely_within(bytes: &[u8], at: usize, len: usize, count: usize) -> bool {
+    let last_bytes = !top_bits::<32>(&load(bytes, at)) & ((1 << len.min(32)) - 1);
+    (last_bytes as u32).count_ones() as usize >= count
+}
+
 /// Like [`skip`], for the few varints of one struct.
 #[inline(always)]
 pub(crate) fn skip_few(bytes: &[u8], at: usize, count: usize, limit: usize) -> usize {
@@ -148,6 +155,7 @@ mod tests {
                 count += 1;
                 prop_assert_eq!(skip(&bytes, 0, count, bytes.len()), at);
                 prop_assert_eq!(skip_few(&bytes, 0, count, bytes.len()), at);
+                prop_assert!(!surely_within(&bytes, 0, at - 1, count));
             }
             prop_assert!(skip(&bytes, 0, usize::MAX, bytes.len()) > bytes.len());
         }

@@ -18,8 +18,7 @@ use crate::query::plan::Plan;
 pub struct EventReader<'a> {
     chunk: &'a Chunk,
     binding: &'a Binding,
-    /// Whether unsigned numbers are read as Java's signed ones.
-    signed: bool,
+    plan: &'a Plan,
     names: Names,
     /// What a path makes of a constant.
     followed: HashMap<(u32, TypeIndex, ConstantId), Cell>,
@@ -40,11 +39,11 @@ pub struct Reading<'r, 'a> {
 }
 
 impl<'a> EventReader<'a> {
-    pub fn new(chunk: &'a Chunk, binding: &'a Binding, plan: &Plan) -> Self {
+    pub fn new(chunk: &'a Chunk, binding: &'a Binding, plan: &'a Plan) -> Self {
         Self {
             chunk,
             binding,
-            signed: plan.dialect.mimics_jdk,
+            plan,
             names: Names::default(),
             followed: HashMap::default(),
             types: vec![[Cell::Null; 2]; chunk.metadata().types().len()],
@@ -69,6 +68,19 @@ impl<'a> EventReader<'a> {
             *cell = lexicon.intern_text(ty.label().filter(|_| label).unwrap_or(ty.name()));
         }
         *cell
+    }
+
+    /// Follows the path with this index from an event's field.
+    fn start(
+        &mut self,
+        path: usize,
+        field: &'a Field,
+        value: Value<'a>,
+        steps: &[Step],
+        lexicon: &mut Lexicon,
+    ) -> Cell {
+        self.names.depth = self.plan.dialect.frames.filter(|_| path >= self.plan.paths.len());
+        self.follow(field, value, steps, lexicon)
     }
 
     /// `value` is that of `field`.
@@ -113,7 +125,7 @@ impl<'a> EventReader<'a> {
             Some(Unit::Timestamp(unit)) => {
                 clock.timestamp(number, unit).map_or(Cell::Null, |time| Cell::time(time.as_nanos()))
             }
-            _ if field.is_unsigned() && !self.signed => Cell::whole(number.cast_unsigned().into()),
+            _ if field.is_unsigned() && !self.plan.dialect.mimics_jdk => Cell::whole(number.cast_unsigned().into()),
             // The JDK's way to say that there is no value.
             _ if matches!(value, Value::Long(i64::MIN) | Value::Int(i32::MIN)) => Cell::Null,
             _ => value.as_i64().map_or(Cell::Null, Cell::Whole),
@@ -147,12 +159,12 @@ impl Reading<'_, '_> {
                 Some((field, Stored::Value(value @ (Value::Long(_) | Value::Int(_))))) if steps.is_empty() => {
                     reader.integer(field, value)
                 }
-                Some((field, Stored::Value(value))) => reader.follow(field, value, steps, lexicon),
+                Some((field, Stored::Value(value))) => reader.start(index, field, value, steps, lexicon),
                 Some((field, Stored::Reference(ty, id))) => {
                     // A unit belongs to the field, so a pooled number may differ from one event type to the next.
                     let key = (index as u32, ty, id);
                     reader.followed.get(&key).copied().filter(|_| field.unit().is_none()).unwrap_or_else(|| {
-                        let cell = reader.follow(field, reader.chunk.constant(ty, id), steps, lexicon);
+                        let cell = reader.start(index, field, reader.chunk.constant(ty, id), steps, lexicon);
                         reader.followed.extend(field.unit().is_none().then_some((key, cell)));
                         cell
                     })

@@ -3,7 +3,7 @@
 use foldhash::HashMap;
 use jfr_core::model::{ChunkOffset, ConstantId, Known, Role};
 use jfr_core::read::{Class, ClassLoader, Frame, Method, StackTrace, Thread, ThreadGroup};
-use jfr_core::{Object, Text, Value};
+use jfr_core::{Object, Value};
 
 use crate::java::signature::{class_name, parameters};
 use crate::profile;
@@ -41,6 +41,8 @@ pub struct Names {
     /// By the frame's type and the method's id, which saves looking the method up.
     methods: HashMap<(usize, ConstantId), Member>,
     frames: Vec<Member>,
+    /// How many frames of the next stack are wanted, if not all.
+    pub depth: Option<usize>,
 }
 
 impl Names {
@@ -49,23 +51,25 @@ impl Names {
         if let Some(frame) = Frame::of(Value::Object(object)) {
             return frame.method().map_or(Cell::Null, |method| self.cell(*method, lexicon));
         }
+        if let Some(stack) = StackTrace::of(Value::Object(object)) {
+            return self.stack(stack, lexicon).unwrap_or_default();
+        }
         // An inline struct may start where its first field does.
         let key = object.id().map(|_| object.offset());
         if let Some(&cell) = key.and_then(|key| self.by_offset.get(&key)) {
             return cell;
         }
-        let cell = self.name(object, lexicon).unwrap_or_default();
+        let cell = Self::name(object, lexicon).unwrap_or_default();
         self.by_offset.extend(key.map(|key| (key, cell)));
         cell
     }
 
-    fn name(&mut self, object: Object<'_>, lexicon: &mut Lexicon) -> Option<Cell> {
+    fn name(object: Object<'_>, lexicon: &mut Lexicon) -> Option<Cell> {
         let value = Value::Object(object);
         Some(match object.ty().known()? {
             Known::Class => class(&Class::of(value)?.name()?.to_str(), lexicon),
             Known::Method => method(&profile::Method::of(Method::of(value)), lexicon),
             Known::ThreadGroup => lexicon.intern_text(&ThreadGroup::of(value)?.name()?.to_str()),
-            Known::StackTrace => self.stack(StackTrace::of(value)?, lexicon)?,
             Known::Thread => {
                 let found = Thread::of(value)?;
                 thread(&found.name().or(found.java_name())?.to_str(), [found.java_id(), found.os_id()], lexicon)
@@ -73,7 +77,7 @@ impl Names {
             Known::ClassLoader => {
                 // Nothing but its id tells a loader from the others of its class.
                 let id = lexicon.member(Cell::whole(object.id().unwrap_or_default().0.into()));
-                let name: Text<'_> = ClassLoader::of(value)?.class()?.name()?;
+                let name = ClassLoader::of(value)?.class()?.name()?;
                 lexicon.intern(Kind::Class, &class_name(&name.to_str()), &[id])
             }
             _ => return None,
@@ -82,7 +86,7 @@ impl Names {
 
     fn stack(&mut self, stack: StackTrace<'_>, lexicon: &mut Lexicon) -> Option<Cell> {
         self.frames.clear();
-        for frame in stack.frames() {
+        for frame in stack.frames().take(self.depth.unwrap_or(usize::MAX)) {
             let id = frame.ty().field_in(Role::Method).and_then(|field| frame.reference(field));
             let key = id.map(|id| (frame.ty().index().get(), id));
             let member = key.and_then(|key| self.methods.get(&key).copied()).unwrap_or_else(|| {

@@ -1,6 +1,7 @@
 //! Lays text out in columns, with the widths that `jfr view` would choose.
 
 use std::io::{self, Write};
+use std::ops::Range;
 
 use jfr_core::model::Unit;
 use rayon::prelude::*;
@@ -46,7 +47,7 @@ pub fn table(out: &mut impl Write, table: &Table, title: Option<&str>, options: 
     if 2 * table.headings.len() > asked.unwrap_or(if table.mimics_jdk { WIDEST } else { usize::MAX }) {
         return writeln!(out, "\nToo many columns to fit width.");
     }
-    let widths = widths(table, asked, options.shows_paths);
+    let widths = widths(table, asked, options);
     let total: usize = widths.iter().sum();
     let columns: Vec<Column<'_>> =
         table.headings.iter().zip(widths).map(|(heading, width)| Column::new(heading, width - 1, options)).collect();
@@ -73,6 +74,9 @@ pub fn table(out: &mut impl Write, table: &Table, title: Option<&str>, options: 
     line(&|column| "-".repeat(column.width));
     out.write_all(&head)?;
 
+    if columns.iter().all(|column| column.lines == 1) {
+        return write_rows(out, table, |out, state, number| one_line(out, state, table.shown[number], &columns, table));
+    }
     write_rows(out, table, |out, sheet: &mut Sheet, number| {
         columns
             .iter()
@@ -81,11 +85,66 @@ pub fn table(out: &mut impl Write, table: &Table, title: Option<&str>, options: 
     })
 }
 
+/// Some of the values that a column has had, each with a note. Most columns repeat a few.
+struct Recent<T>([Option<(Cell, T)>; 64]);
+
+impl<T> Default for Recent<T> {
+    fn default() -> Self {
+        Self([const { None }; _])
+    }
+}
+
+impl<T> Recent<T> {
+    /// The cell's note. `make` is called unless it is remembered.
+    #[inline]
+    fn note(&mut self, cell: Cell, make: impl FnOnce() -> T) -> &T {
+        let slot = &mut self.0[(cell.pack().bits().wrapping_mul(0x9e37_79b9_7f4a_7c15) >> 58) as usize];
+        slot.take_if(|(known, _)| *known != cell);
+        &slot.get_or_insert_with(|| (cell, make())).1
+    }
+}
+
+/// The notes say where in `out` a value has been written before.
+fn one_line(
+    out: &mut Vec<u8>,
+    (sheet, recent): &mut (Sheet, Vec<Recent<Range<usize>>>),
+    row: u32,
+    columns: &[Column<'_>],
+    table: &Table,
+) {
+    recent.resize_with(columns.len(), Recent::default);
+    for (column, recent) in columns.iter().zip(recent) {
+        let cell = match table.cell(row, column.heading) {
+            Cell::Time(nanos) if table.mimics_jdk => Cell::Time(nanos.saturating_sub(nanos.rem_euclid(1_000_000_000))),
+            cell => cell,
+        };
+        let start = out.len();
+        let written = recent.note(cell, || {
+            // The sheet writes straight into the output.
+            std::mem::swap(out, &mut sheet.text);
+            sheet.add_value(cell, column, 1, table);
+            sheet.line_ends.clear();
+            std::mem::swap(out, &mut sheet.text);
+            start..out.len()
+        });
+        if written.start < start {
+            out.extend_from_within(written.clone());
+        }
+        out.push(b' ');
+    }
+    out.pop();
+    out.push(b'\n');
+}
+
+fn lines(heading: &Heading, options: &Options) -> usize {
+    options.cell_height.filter(|lines| *lines > 0).map(|lines| lines as usize).or(heading.style.lines).unwrap_or(1)
+}
+
 /// The width of each column with the space after it.
-fn widths(table: &Table, asked: Option<usize>, shows_paths: bool) -> Vec<usize> {
-    let needs: Vec<usize> = (table.headings.iter().zip(content_widths(table)))
+fn widths(table: &Table, asked: Option<usize>, options: &Options) -> Vec<usize> {
+    let needs: Vec<usize> = (table.headings.iter().zip(content_widths(table, options)))
         .map(|(heading, content)| {
-            let path = if shows_paths { width(heading.path.as_bytes()) + 2 } else { 0 };
+            let path = if options.shows_paths { width(heading.path.as_bytes()) + 2 } else { 0 };
             1 + content.max(path).max(width(heading.label.as_bytes()))
         })
         .collect();
@@ -111,24 +170,35 @@ fn widths(table: &Table, asked: Option<usize>, shows_paths: bool) -> Vec<usize> 
     widths
 }
 
-fn content_widths(table: &Table) -> Vec<usize> {
+fn content_widths(table: &Table, options: &Options) -> Vec<usize> {
     const BLOCK: usize = 4096;
     let count = if table.mimics_jdk { table.rows.len() } else { table.shown.len() };
     let measure = |start: usize| {
         let (mut text, rows) = (Vec::new(), start..count.min(start + BLOCK));
         let widest = |heading: &Heading| {
-            let (mut widest, mut previous) = (0, None);
+            let (mut widest, mut seen, mut plain, lines) = (0, Recent::default(), 0..=0, lines(heading, options));
             for row in rows.clone().map(|row| if table.mimics_jdk { row as u32 } else { table.shown[row] }) {
-                // All times are equally wide.
                 let cell = match table.cell(row, heading) {
+                    // All times are equally wide, and a plain number is no wider than one further from zero.
                     Cell::Time(_) => Cell::Time(0),
+                    Cell::Whole(number) if heading.shape.unit.is_none() => {
+                        plain = number.min(*plain.start())..=number.max(*plain.end());
+                        Cell::Whole(if number < 0 { *plain.start() } else { *plain.end() })
+                    }
                     cell => cell,
                 };
-                if previous.replace(cell) != Some(cell) {
+                let mut measure = |cell| {
                     text.clear();
                     text::cell(&mut text, cell, heading, table, Length::Full);
-                    widest = widest.max(width(&text));
-                }
+                    width(&text)
+                };
+                widest = widest.max(*seen.note(cell, || match cell {
+                    // The JDK measures a stack by its first frame.
+                    Cell::Item(item) if !table.mimics_jdk && lines > 1 && table.lexicon.is_list(item) => {
+                        table.lexicon.members(item).take(lines).map(measure).fold(0, usize::max)
+                    }
+                    _ => measure(cell),
+                }));
             }
             widest
         };
@@ -145,12 +215,7 @@ impl<'a> Column<'a> {
         Self {
             heading,
             width,
-            lines: options
-                .cell_height
-                .filter(|lines| *lines > 0)
-                .map(|lines| lines as usize)
-                .or(style.lines)
-                .unwrap_or(1),
+            lines: lines(heading, options),
             is_left: style.left || !is_right || shape.unit == Some(Unit::Address),
             keeps_tail: options.truncate.map_or(style.tail, |mode| mode == Truncate::Beginning),
         }
@@ -160,6 +225,9 @@ impl<'a> Column<'a> {
 /// The length in bytes of the first characters of `text` that fit in `room`, and their width.
 #[inline]
 fn front(text: &[u8], room: usize) -> (usize, usize) {
+    if text.get(..=room).is_some_and(<[u8]>::is_ascii) {
+        return (room, room);
+    }
     let mut taken = 0;
     for (at, &byte) in text.iter().enumerate() {
         if taken + units(byte) > room {
@@ -200,10 +268,10 @@ impl Sheet {
     fn fit(&mut self, column: &Column<'_>, lines: usize) {
         let (length, room, text) = (width(&self.scratch), lines * column.width, &mut self.scratch);
         if length <= column.width {
-            let padding = std::iter::repeat_n(b' ', column.width - length);
-            self.text.extend(padding.clone().take(if column.is_left { 0 } else { usize::MAX }));
+            let (before, after) = if column.is_left { (0, column.width - length) } else { (column.width - length, 0) };
+            self.text.resize(self.text.len() + before, b' ');
             self.text.extend_from_slice(text);
-            self.text.extend(padding.take(if column.is_left { usize::MAX } else { 0 }));
+            self.text.resize(self.text.len() + after, b' ');
             return self.line_ends.push(self.text.len());
         }
         match room.checked_sub(3) {
@@ -215,7 +283,10 @@ impl Sheet {
                 let end = if dropped < length - kept { at + 4 } else { at };
                 text.splice(..end, *b"...");
             }
-            Some(kept) => drop(text.splice(front(text, kept).0.., *b"...")),
+            Some(kept) => {
+                text.truncate(front(text, kept).0);
+                text.extend_from_slice(b"...");
+            }
         }
         let mut rest = &text[..];
         for _ in 0..lines {

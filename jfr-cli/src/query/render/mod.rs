@@ -5,11 +5,13 @@ mod grid;
 mod text;
 
 use std::io::{self, Write};
+use std::ops::Range;
 
 use rayon::prelude::*;
 
 pub use grid::{form, in_columns};
 
+use super::plan::Dialect;
 use super::table::Table;
 
 /// How a result is written.
@@ -55,6 +57,13 @@ pub struct Options {
 }
 
 impl Options {
+    /// The conventions of a query that is written so. `mimics_jdk` holds only for tables.
+    pub fn dialect(&self, is_view: bool, mimics_jdk: bool) -> Dialect {
+        let is_table = self.format == Format::Table;
+        let frames = is_table.then(|| self.cell_height.unwrap_or(1).max(1) as usize);
+        Dialect { is_view, mimics_jdk: mimics_jdk && is_table, frames }
+    }
+
     pub fn write(&self, out: &mut impl Write, table: &Table, title: Option<&str>) -> io::Result<()> {
         match self.format {
             Format::Table => grid::table(out, table, title, self),
@@ -70,16 +79,22 @@ fn write_rows<S: Default>(
     table: &Table,
     row: impl Fn(&mut Vec<u8>, &mut S, usize) + Sync,
 ) -> io::Result<()> {
-    const BLOCK: usize = 1024;
-    let block = |start: usize| {
+    /// A row's text ranges from a few bytes to megabytes, so blocks are sized by those before.
+    const BLOCK_BYTES: usize = 256 << 10;
+
+    let block = |numbers: Range<usize>| {
         let (mut text, mut scratch) = (Vec::new(), S::default());
-        (start..table.shown.len().min(start + BLOCK)).for_each(|number| row(&mut text, &mut scratch, number));
+        numbers.for_each(|number| row(&mut text, &mut scratch, number));
         text
     };
-    let starts: Vec<usize> = (0..table.shown.len()).step_by(BLOCK).collect();
-    for starts in starts.chunks(8 * rayon::current_num_threads()) {
-        let texts: Vec<Vec<u8>> = starts.par_iter().map(|start| block(*start)).collect();
+    let (mut done, mut size) = (0, 16);
+    while done < table.shown.len() {
+        let end = table.shown.len().min(done + size * 4 * rayon::current_num_threads());
+        let starts = (done..end).into_par_iter().step_by(size);
+        let texts: Vec<Vec<u8>> = starts.map(|start| block(start..end.min(start + size))).collect();
         texts.iter().try_for_each(|text| out.write_all(text))?;
+        let largest = texts.iter().map(Vec::len).fold(1, usize::max);
+        (done, size) = (end, (size * BLOCK_BYTES / largest).clamp(1, 4 * size));
     }
     Ok(())
 }

@@ -7,7 +7,7 @@ use crate::filter::suggestion;
 /// Everything that walks the tree recurses.
 const DEEPEST: usize = 100;
 /// Planning compares each expression with those before it.
-const MOST_TOKENS: usize = 20_000;
+const MOST_TOKENS: usize = 5000;
 
 /// A field of such a name needs backticks.
 const RESERVED: [&str; 11] = ["SELECT", "FROM", "WHERE", "GROUP", "HAVING", "ORDER", "LIMIT", "AND", "OR", "AS", "BY"];
@@ -218,7 +218,14 @@ impl Parser<'_> {
 
     fn column(&mut self) -> Parsed<Column> {
         let expr = self.expr()?;
-        let alias = self.accept("AS").then(|| self.identifier("a name for the column")).transpose()?;
+        // Without AS, only what follows tells a name from a misspelt FROM.
+        let ends_column = |token: &Token<'_>| match token {
+            Token::Word(word) => word.eq_ignore_ascii_case("FROM"),
+            other => matches!(other, Token::Symbol("," | "[")),
+        };
+        let is_bare =
+            !ends_column(self.peek()) && self.tokens.get(self.at + 1).is_some_and(|(next, _)| ends_column(next));
+        let alias = (self.accept("AS") || is_bare).then(|| self.identifier("a name for the column")).transpose()?;
         let mut style = Style::default();
         if self.accept("[") {
             self.list(|parser| parser.style(&mut style))?;

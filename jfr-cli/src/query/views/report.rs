@@ -4,8 +4,7 @@ use std::io::{self, Write};
 
 use super::{Group, Variant, View};
 use crate::profile::Kind;
-use crate::query::plan::Dialect;
-use crate::query::render::{self, Format, Options};
+use crate::query::render::{self, Options};
 use crate::query::run::{Recordings, Search};
 use crate::query::syntax::{Mistake, Name, Query, Statement, parse_statement};
 use crate::query::table::Table;
@@ -26,8 +25,8 @@ pub struct Report {
 }
 
 /// Runs the views together. The samples are read only if a view needs them.
-pub fn run(views: &[&View], recordings: &mut Recordings, format: Format) -> anyhow::Result<Vec<Report>> {
-    let dialect = Dialect { is_view: true, mimics_jdk: format == Format::Table };
+pub fn run(views: &[&View], recordings: &mut Recordings, options: &Options) -> anyhow::Result<Vec<Report>> {
+    let dialect = options.dialect(true, true);
     let search = |variant: &Variant| match parse_statement(variant.query) {
         Ok(Statement::Select(query)) => Search::new(*query, dialect).expect("the tests run every view"),
         other => panic!("{}: {other:?}", variant.title),
@@ -100,13 +99,12 @@ impl Report {
     pub fn of_event_types(
         patterns: &[&str],
         recordings: &mut Recordings,
-        format: Format,
+        options: &Options,
     ) -> anyhow::Result<Vec<Result<Self, String>>> {
         let search = |pattern: &&str| {
             let from = pattern.split(',').map(|text| Name { text: text.trim().into(), span: 0..0 }).collect();
             let query = Query { wildcard: Some((0, 0..0)), from, ..Query::default() };
-            Search::new(query, Dialect { is_view: false, mimics_jdk: format == Format::Table })
-                .expect("it has no expression")
+            Search::new(query, options.dialect(false, true)).expect("it has no expression")
         };
         let mut searches: Vec<Search> = patterns.iter().map(search).collect();
         recordings.read_events(&mut searches.iter_mut().collect::<Vec<_>>())?;
