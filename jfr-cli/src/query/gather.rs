@@ -30,6 +30,8 @@ pub struct Gathering {
     /// Whether rows were dropped because there are too many.
     pub overflowed: bool,
     rows: Rows,
+    /// Once rows have been pruned, the first sort key of the last that is within the limit.
+    bar: Option<Cell>,
     groups: Groups,
 }
 
@@ -58,7 +60,7 @@ impl Gathering {
             // Without keys there is one group, even of nothing.
             grouping.keys.is_empty().then(|| groups.find(&evaluator.lexicon));
         }
-        Self { evaluator, matched: 0, wildcard, overflowed: false, rows, groups }
+        Self { evaluator, matched: 0, wildcard, overflowed: false, rows, bar: None, groups }
     }
 
     #[inline(always)]
@@ -90,7 +92,13 @@ impl Gathering {
         if self.overflowed {
             return;
         }
-        let Self { evaluator, rows, .. } = self;
+        let Self { evaluator, rows, bar, .. } = self;
+        if let (Some(bar), Some(&(output, direction))) = (*bar, plan.order.first()) {
+            let key = evaluator.value(&plan.outputs[output], record);
+            if direction.apply(evaluator.lexicon.order(key, bar)).is_gt() {
+                return;
+            }
+        }
         rows.cells.extend(plan.outputs.iter().map(|output| evaluator.value(output, record).pack()));
         let wildcard = (plan.paths.len()..).take(self.wildcard.len());
         rows.cells.extend(wildcard.map(|leaf| record.leaf(leaf, &mut evaluator.lexicon).pack()));
@@ -104,6 +112,7 @@ impl Gathering {
             && self.rows.cells.len() > limit.saturating_mul(2 * self.rows.width).saturating_add(slack)
         {
             self.rows.keep_only(&self.rows.sorted(&plan.order, Some(limit), &self.evaluator.lexicon));
+            self.bar = limit.checked_sub(1).zip(plan.order.first()).map(|(last, key)| self.rows.get(last, key.0));
         }
     }
 

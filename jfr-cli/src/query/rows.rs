@@ -45,8 +45,7 @@ impl Rows {
         let compare = |a: &Ranked, b: &Ranked| {
             let by_key = |&(column, direction): &(usize, Direction)| {
                 let order = lexicon.order(self.get(a.row as usize, column), self.get(b.row as usize, column));
-                Some(if direction == Direction::Descending { order.reverse() } else { order })
-                    .filter(|order| order.is_ne())
+                Some(direction.apply(order)).filter(|order| order.is_ne())
             };
             { a.rank }.cmp(&{ b.rank }).then_with(|| order.iter().find_map(by_key).unwrap_or(a.row.cmp(&b.row)))
         };

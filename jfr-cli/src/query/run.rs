@@ -34,6 +34,8 @@ pub struct Search {
     bound: Arc<Bound>,
     pub(super) catalog: Catalog,
     gathering: Gathering,
+    /// Where a profiler has samples of these kinds, another search answers in its place, and it need not read them.
+    pub yields_to: Vec<Kind>,
 }
 
 /// What a query finds in one chunk.
@@ -46,7 +48,7 @@ impl Search {
     pub fn new(query: Query, dialect: Dialect) -> Result<Self, Mistake> {
         let plan = Plan::new(query, dialect)?;
         let (catalog, gathering) = (Catalog::new(&plan), Gathering::new(&plan, Origin::EPOCH, []));
-        Ok(Self { bound: Arc::new(Bound::new(plan, TypeFilter::default())), catalog, gathering })
+        Ok(Self { bound: Arc::new(Bound::new(plan, TypeFilter::default())), catalog, gathering, yields_to: Vec::new() })
     }
 
     pub fn plan(&self) -> &Plan {
@@ -119,8 +121,7 @@ pub struct Recordings {
     range: TimeRange,
     /// When the first chunk starts.
     start: Option<Timestamp>,
-    /// The event types that hold samples, each with whether a profiler wrote it and not the JVM.
-    sources: HashSet<(&'static str, bool)>,
+    sources: HashSet<SampleSource>,
     copies: Vec<NamedTempFile>,
     pub status: Status,
 }
@@ -137,9 +138,7 @@ impl Recordings {
 
     /// Whether there are samples of any of these kinds: from any writer, or only from profilers.
     pub fn has_samples(&self, kinds: &[Kind], only_profilers: bool) -> bool {
-        let has =
-            |name| self.sources.contains(&(name, true)) || (!only_profilers && self.sources.contains(&(name, false)));
-        kinds.iter().any(|kind| profile::Source::names_for(*kind).any(has))
+        has_samples(&self.sources, kinds, only_profilers)
     }
 
     /// Copies standard input and pipes to temporary files, so that they can be read twice.
@@ -176,11 +175,16 @@ impl Recordings {
     }
 
     pub fn read_events(&mut self, searches: &mut [&mut Search]) -> anyhow::Result<()> {
-        let bounds: Arc<[Arc<Bound>]> = searches.iter().map(|search| Arc::clone(&search.bound)).collect();
-        let needs_origin = bounds.iter().any(|bound| bound.plan.needs_origin);
+        let bounds: Vec<_> =
+            searches.iter().map(|search| (Arc::clone(&search.bound), search.yields_to.clone())).collect();
+        let needs_origin = bounds.iter().any(|(bound, _)| bound.plan.needs_origin);
         let job = move |chunk: &Chunk, origin, window: Option<&Window>, damage: &mut Vec<Error>| {
-            let parts: Vec<Part> = bounds.iter().map(|bound| Part::of(bound, chunk, origin, window, damage)).collect();
-            (parts, chunk.header().start(), sample_sources(chunk))
+            let sources = sample_sources(chunk);
+            let part = |(bound, yields_to): &(Arc<Bound>, Vec<Kind>)| match has_samples(&sources, yields_to, true) {
+                true => Part { binding: bound.binding(chunk.metadata()), shares: Vec::new() },
+                false => Part::of(bound, chunk, origin, window, damage),
+            };
+            (bounds.iter().map(part).collect::<Vec<_>>(), chunk.header().start(), sources)
         };
         let (mut start, mut sources) = (self.start, std::mem::take(&mut self.sources));
         self.each_chunk(needs_origin, job, |(parts, chunk_start, found)| {
@@ -209,7 +213,7 @@ impl Recordings {
         if status == Status::Success || !profiles.list.is_empty() {
             self.start.get_or_insert(Timestamp::from_nanos(profiles.time.start.into()));
         }
-        for Search { bound, catalog, gathering } in searches.iter_mut().map(|search| &mut **search) {
+        for Search { bound, catalog, gathering, .. } in searches.iter_mut().map(|search| &mut **search) {
             if let Some(found) = samples::gather(&bound.plan, &profiles, catalog) {
                 gathering.evaluator.origin = found.evaluator.origin;
                 gathering.absorb(&bound.plan, found);
@@ -274,7 +278,15 @@ pub fn first_chunk(source: &mut Source, mut lost: impl FnMut(&Error)) -> Option<
     })
 }
 
-fn sample_sources(chunk: &Chunk) -> Vec<(&'static str, bool)> {
+/// An event type that holds samples, and whether a profiler wrote it and not the JVM.
+type SampleSource = (&'static str, bool);
+
+fn has_samples<'a>(sources: impl IntoIterator<Item = &'a SampleSource>, kinds: &[Kind], only_profilers: bool) -> bool {
+    let is_of_kind = |name| kinds.iter().any(|kind| profile::Source::names_for(*kind).any(|known| known == name));
+    sources.into_iter().any(|&(name, is_profiler)| (is_profiler || !only_profilers) && is_of_kind(name))
+}
+
+fn sample_sources(chunk: &Chunk) -> Vec<SampleSource> {
     let metadata = chunk.metadata();
     let is_profiler = metadata.types().iter().any(|ty| ty.name().starts_with("profiler."));
     let sources = chunk.tallies().iter().filter_map(|tally| profile::Source::of(metadata.event_type(tally.type_id)?));

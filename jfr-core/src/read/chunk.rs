@@ -41,7 +41,7 @@ impl Chunk {
         let mut problems = Problems::new(place);
         check_header(header, bytes.len(), &mut problems);
         let integers = integers(header, &bytes);
-        let (layout, stop) = Layout::scan(&bytes, integers);
+        let (layout, stop) = Layout::scan(header, &bytes, integers);
         let read = |record| Declared::read(&place, &bytes, integers, record, cache);
         let Some(declared) = Declared::choose(&layout, metadata_record(header, &bytes, integers), read, &mut problems)
         else {
@@ -58,7 +58,7 @@ impl Chunk {
         let declared = (own_id == id).then(|| Declared { record, id, body, metadata: Arc::clone(metadata) })?;
         let mut problems = Problems::new(place);
         check_header(&place.header, bytes.len(), &mut problems);
-        let scan = Layout::scan(&bytes, integers);
+        let scan = Layout::scan(&place.header, &bytes, integers);
         Some(Self::assemble(bytes, integers, scan, declared, problems))
     }
 

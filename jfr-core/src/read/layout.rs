@@ -3,9 +3,10 @@
 use std::ops::Range;
 
 use foldhash::HashMap;
+use rayon::prelude::*;
 
 use super::cursor::{Cursor, Integers};
-use super::varint;
+use super::{checkpoint, varint};
 use crate::ErrorKind;
 use crate::model::{ChunkHeader, ChunkOffset, TypeId};
 
@@ -130,15 +131,34 @@ pub(super) struct Layout {
 }
 
 impl Layout {
+    /// A chunk of this size is usually alone, so no other keeps the threads busy.
+    const WORTH_SPLITTING: usize = 24 << 20;
+
     /// The records up to the first impossible size, and where that is.
-    pub fn scan(bytes: &[u8], integers: Integers) -> (Self, Option<usize>) {
-        let mut builder = LayoutBuilder::default();
-        let stop = match integers {
-            // A constant lets the compiler drop the other encoding from the loop.
-            Integers::Varint => builder.add_all(Cursor::new(bytes, ChunkHeader::SIZE, Integers::Varint)),
-            Integers::Fixed => builder.add_all(Cursor::new(bytes, ChunkHeader::SIZE, Integers::Fixed)),
+    pub fn scan(header: &ChunkHeader, bytes: &[u8], integers: Integers) -> (Self, Option<usize>) {
+        let shares = if bytes.len() < Self::WORTH_SPLITTING { 1 } else { rayon::current_num_threads() };
+        let split = (shares > 1).then(|| Self::scan_in_shares(header, bytes, integers, shares));
+        split.flatten().map(|layout| (layout, None)).unwrap_or_else(|| {
+            let (builder, stop) = LayoutBuilder::of(bytes, ChunkHeader::SIZE..bytes.len(), integers);
+            (builder.finish(), (stop < bytes.len()).then_some(stop))
+        })
+    }
+
+    /// The chain of checkpoints tells where some records start. None unless each share ends where the next starts.
+    fn scan_in_shares(header: &ChunkHeader, bytes: &[u8], integers: Integers, shares: usize) -> Option<Self> {
+        let (chain, _) = checkpoint::chain(bytes, integers, header.checkpoint_offset);
+        let nearest = |at: usize| chain.iter().map(|record| record.start.get()).min_by_key(|start| start.abs_diff(at));
+        let mut cuts: Vec<usize> = (1..shares).filter_map(|share| nearest(bytes.len() / shares * share)).collect();
+        cuts.extend([ChunkHeader::SIZE, bytes.len()]);
+        cuts.sort_unstable();
+        let scan = |ends: &[usize]| {
+            let (builder, stop) = LayoutBuilder::of(bytes, ends[0]..ends[1], integers);
+            (stop == ends[1]).then_some(builder)
         };
-        (builder.finish(), (stop < bytes.len()).then_some(stop))
+        cuts.par_windows(2)
+            .map(scan)
+            .try_reduce_with(|first, later| Some(first.join(later)))?
+            .map(LayoutBuilder::finish)
     }
 }
 
@@ -178,6 +198,26 @@ impl Default for LayoutBuilder {
 
 impl LayoutBuilder {
     const SEGMENT_BYTES: usize = 256 << 10;
+
+    /// The records in a range, and where they stop.
+    fn of(bytes: &[u8], range: Range<usize>, integers: Integers) -> (Self, usize) {
+        let mut builder = Self::default();
+        let cursor = |integers| Cursor { end: range.end, ..Cursor::new(bytes, range.start, integers) };
+        let stop = match integers {
+            // A constant lets the compiler drop the other encoding from the loop.
+            Integers::Varint => builder.add_all(cursor(Integers::Varint)),
+            Integers::Fixed => builder.add_all(cursor(Integers::Fixed)),
+        };
+        (builder, stop)
+    }
+
+    fn join(mut self, later: Self) -> Self {
+        self.layout.segments.extend(later.layout.segments);
+        self.layout.checkpoints.extend(later.layout.checkpoints);
+        self.layout.metadata.extend(later.layout.metadata);
+        later.tallies.into_values().for_each(|tally| self.count(tally));
+        self
+    }
 
     /// Adds the records from the cursor to its end, and returns where they stop.
     #[inline(always)]
@@ -228,15 +268,37 @@ impl LayoutBuilder {
 
     fn keep(&mut self, Slot { type_id, sum, first }: Slot) {
         if sum > 0 {
-            let total = self.tallies.entry(type_id).or_insert(Tally { type_id, count: 0, bytes: 0, first });
-            total.count += sum / Slot::ONE;
-            total.bytes += sum % Slot::ONE;
+            self.count(Tally { type_id, count: sum / Slot::ONE, bytes: sum % Slot::ONE, first });
         }
+    }
+
+    fn count(&mut self, tally: Tally) {
+        let total = self.tallies.entry(tally.type_id).or_insert(Tally { count: 0, bytes: 0, ..tally });
+        total.count += tally.count;
+        total.bytes += tally.bytes;
     }
 
     pub fn finish(mut self) -> Layout {
         self.layout.tallies = self.tallies.into_values().collect();
         self.layout.tallies.sort_unstable_by_key(|tally| tally.first);
         self.layout
+    }
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    #[test]
+    fn shares_find_the_same_records_unless_a_size_is_wrong() {
+        let chunk = crate::Reader::open("../testdata/jdk25.jfr").unwrap().next().unwrap().unwrap();
+        let mut bytes = chunk.bytes().to_vec();
+        let split = Layout::scan_in_shares(chunk.header(), &bytes, Integers::Varint, 7).unwrap();
+        assert!(split.segments.len() > chunk.segments().len());
+        assert!(split.segments.iter().flat_map(|segment| chunk.records_in(segment)).eq(chunk.records()));
+        assert_eq!((&split.tallies, &split.checkpoints), (&chunk.layout.tallies, &chunk.layout.checkpoints));
+
+        bytes[chunk.events().next().unwrap().unwrap().record().start.get()] = 0;
+        assert!(Layout::scan_in_shares(chunk.header(), &bytes, Integers::Varint, 7).is_none());
     }
 }

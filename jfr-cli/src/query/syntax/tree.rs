@@ -1,5 +1,7 @@
 //! A query as it was written.
 
+use std::cmp::Ordering;
+
 use super::Span;
 
 /// What the user asks for.
@@ -61,6 +63,13 @@ pub struct Style {
 pub enum Direction {
     Ascending,
     Descending,
+}
+
+impl Direction {
+    #[inline]
+    pub fn apply(self, ascending: Ordering) -> Ordering {
+        if self == Self::Descending { ascending.reverse() } else { ascending }
+    }
 }
 
 #[derive(Debug, Clone)]

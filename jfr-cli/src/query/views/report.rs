@@ -36,6 +36,7 @@ pub fn run(views: &[&View], recordings: &mut Recordings, options: &Options) -> a
     if searches.iter().any(|variants| !kinds(variants).is_empty()) {
         recordings.make_rereadable()?;
     }
+    searches.iter_mut().for_each(|variants| variants[0].yields_to = kinds(&variants[1..]));
     recordings.read_events(&mut searches.iter_mut().map(|variants| &mut variants[0]).collect::<Vec<_>>())?;
 
     // The JVM may have taken its samples as other events than the JDK's view reads. Parking is no contention, though.
