@@ -4,7 +4,7 @@ use std::ops::Index;
 use std::sync::Arc;
 
 use super::{Annotation, Known, Role, Roles, TypeId, TypeIndex, Unit};
-use crate::read::{Bindings, Flaw, IdTable, Plan};
+use crate::read::{Bindings, Flaw, Form, IdTable, Plan};
 
 /// Every type of one chunk. Chunks whose metadata bytes are equal share one.
 #[derive(Debug)]
@@ -336,8 +336,8 @@ pub struct Field {
     pub(crate) content_type: bool,
     pub(crate) annotations: Vec<Annotation>,
     pub(crate) position: u32,
-    /// Whether the value is one varint. The plan sets it.
-    pub(crate) is_varint: bool,
+    /// The plan sets it.
+    pub(crate) form: Form,
 }
 
 impl Field {

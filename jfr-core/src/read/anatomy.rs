@@ -304,7 +304,7 @@ fn describe<'a>(chunk: &'a Chunk, field: &'a Field, mut cursor: Cursor<'a>) -> S
         return cursor.string().map(describe_string).unwrap_or_default();
     }
     let start = ChunkOffset::new(cursor.at);
-    let value = Object::inline(chunk, &chunk.metadata()[field.owner()], start).values().element(field, false);
+    let value = Object::at(chunk, &chunk.metadata()[field.owner()], start, None).values().element(field, false);
     if !field.is_pooled() {
         return match value {
             Value::Boolean(value) => value.to_string(),

@@ -157,7 +157,11 @@ impl<'a, 'p> Deserializer<'a, 'p> {
 
     #[inline(always)]
     fn time(&self, point: bool) -> Result<i128> {
-        let number = self.field.and_then(|field| Some((self.value().as_integer_of(field)?, field.unit()?)));
+        let number = match (self.field, &self.value) {
+            (Some(field), Stored::Value(Value::Long(number))) => Some(*number).zip(field.unit()),
+            (Some(field), _) => self.value().as_integer_of(field).zip(field.unit()),
+            (None, _) => None,
+        };
         let clock = self.chunk.clock();
         let nanos = match (number, point) {
             (Some((number, Unit::Timestamp(unit))), true) => clock.timestamp(number, unit).map(Timestamp::as_nanos),

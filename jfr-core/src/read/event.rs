@@ -103,7 +103,7 @@ impl Chunk {
         if !(ty.plan.is_varints() && varint::surely_within(payload.bytes, payload.at, len, ty.fields().len())) {
             self.check_event(ty, record.payload, record.end)?;
         }
-        Ok(Event { object: Object::inline(self, ty, record.payload), record })
+        Ok(Event { object: Object::at(self, ty, record.payload, None), record })
     }
 
     /// It takes the record in pieces, which keeps those in registers in the caller's loop.

@@ -189,7 +189,7 @@ impl Builder {
             content_type: false,
             annotations,
             position: element.position,
-            is_varint: false,
+            form: super::Form::Other,
         }
     }
 

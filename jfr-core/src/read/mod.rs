@@ -39,7 +39,7 @@ pub(crate) use header::{parse_header, parse_version};
 pub(crate) use id_table::IdTable;
 pub use layout::{Record, Records, Segment, Tally};
 pub use metadata::MetadataCache;
-pub(crate) use plan::Plan;
+pub(crate) use plan::{Form, Plan};
 pub use pool::{Constant, Pool, Pools};
 pub use reader::Reader;
 pub use screen::Screen;

@@ -15,10 +15,42 @@ pub(crate) enum Step {
     Field(usize),
 }
 
+/// The commonest ways in which a field is written, so that one test decides how to read it. The numbers are varints.
+#[derive(Debug, Clone, Copy, PartialEq, Eq)]
+pub(crate) enum Form {
+    Reference,
+    Long,
+    Int,
+    /// A `short` or a `char`.
+    Narrow,
+    String,
+    Other,
+}
+
+impl Form {
+    fn of(field: &Field, integers: Integers) -> Self {
+        match field.encoding() {
+            _ if field.is_array() || integers == Integers::Fixed => Self::Other,
+            Encoding::Reference => Self::Reference,
+            Encoding::Primitive(Primitive::Long) => Self::Long,
+            Encoding::Primitive(Primitive::Int) => Self::Int,
+            Encoding::Primitive(Primitive::Short | Primitive::Char) => Self::Narrow,
+            Encoding::Primitive(Primitive::String) => Self::String,
+            _ => Self::Other,
+        }
+    }
+
+    #[inline(always)]
+    pub fn is_varint(self) -> bool {
+        !matches!(self, Self::String | Self::Other)
+    }
+}
+
 #[derive(Debug, Default)]
 pub(crate) struct Plan {
     pub steps: Vec<Step>,
     readable: bool,
+    is_varints: bool,
 }
 
 impl Plan {
@@ -30,7 +62,7 @@ impl Plan {
     /// Whether a value is nothing but one varint per field, as a stack frame is.
     #[inline(always)]
     pub fn is_varints(&self) -> bool {
-        matches!(self.steps[..], [Step::Varints(_)])
+        self.is_varints
     }
 }
 
@@ -52,17 +84,17 @@ pub(super) fn width(primitive: Primitive) -> usize {
 pub(super) fn compile(types: &mut [Type], integers: Integers) {
     let readable = readable(types);
     for (ty, readable) in types.iter_mut().zip(readable) {
-        ty.plan = Plan { steps: steps(&mut ty.fields, integers), readable };
+        let steps = steps(&mut ty.fields, integers);
+        ty.plan = Plan { is_varints: matches!(steps[..], [Step::Varints(_)]), steps, readable };
     }
 }
 
 fn steps(fields: &mut [Field], integers: Integers) -> Vec<Step> {
     let mut steps = Vec::new();
     for (index, field) in fields.iter_mut().enumerate() {
-        let is_number = field.primitive().map_or(field.is_pooled() && !field.is_array(), is_varint);
-        field.is_varint = is_number && integers == Integers::Varint;
+        field.form = Form::of(field, integers);
         let step = match field.primitive() {
-            _ if field.is_varint => Step::Varints(index..index + 1),
+            _ if field.form.is_varint() => Step::Varints(index..index + 1),
             None | Some(Primitive::String) => Step::Field(index),
             Some(fixed) => Step::Bytes(width(fixed)),
         };

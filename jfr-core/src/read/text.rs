@@ -13,23 +13,32 @@ pub struct Text<'a> {
 }
 
 #[derive(Clone, Copy, PartialEq, Eq)]
+// A whole word, since padding is copied in slow pieces.
+#[repr(usize)]
 enum TextEncoding {
     Utf8,
     Latin1,
-    Chars(Integers),
+    VarintChars,
+    FixedChars,
 }
 
 impl<'a> Text<'a> {
+    #[inline]
     pub(crate) fn utf8(bytes: &'a [u8]) -> Self {
         Self { bytes, encoding: TextEncoding::Utf8 }
     }
 
+    #[inline]
     pub(crate) fn latin1(bytes: &'a [u8]) -> Self {
         Self { bytes, encoding: TextEncoding::Latin1 }
     }
 
+    #[inline]
     pub(crate) fn chars(bytes: &'a [u8], integers: Integers) -> Self {
-        Self { bytes, encoding: TextEncoding::Chars(integers) }
+        Self {
+            bytes,
+            encoding: if integers == Integers::Fixed { TextEncoding::FixedChars } else { TextEncoding::VarintChars },
+        }
     }
 
     /// Whether it has no characters.
@@ -45,12 +54,12 @@ impl<'a> Text<'a> {
     /// The characters as bytes, if all are ASCII and stored that way.
     #[inline]
     pub fn as_ascii(&self) -> Option<&'a [u8]> {
-        (self.encoding != TextEncoding::Chars(Integers::Fixed) && self.bytes.is_ascii()).then_some(self.bytes)
+        (self.encoding != TextEncoding::FixedChars && self.bytes.is_ascii()).then_some(self.bytes)
     }
 
     /// Whether it is stored as UTF-8 or Latin-1 bytes, and not as Java `char`s.
     pub fn is_bytes(&self) -> bool {
-        !matches!(self.encoding, TextEncoding::Chars(_))
+        matches!(self.encoding, TextEncoding::Utf8 | TextEncoding::Latin1)
     }
 
     /// Whether it claims to be UTF-8 and is not.
@@ -83,7 +92,8 @@ impl<'a> Text<'a> {
         match self.encoding {
             TextEncoding::Utf8 => self.to_str().encode_utf16().collect(),
             TextEncoding::Latin1 => self.bytes.iter().map(|&byte| byte.into()).collect(),
-            TextEncoding::Chars(integers) => {
+            chars => {
+                let integers = if chars == TextEncoding::FixedChars { Integers::Fixed } else { Integers::Varint };
                 let mut cursor = Cursor::new(self.bytes, 0, integers);
                 let mut units = Vec::with_capacity(self.bytes.len());
                 while cursor.at < cursor.end {

@@ -2,9 +2,9 @@
 
 use std::fmt;
 
-use super::cursor::Cursor;
+use super::cursor::{Cursor, Integers};
 use super::walk::{StoredString, Unobserved, Walker};
-use super::{Constant, Text, varint};
+use super::{Constant, Form, Text, varint};
 use crate::Chunk;
 use crate::limits;
 use crate::model::{
@@ -131,7 +131,7 @@ pub(super) struct Values<'a> {
     pub chunk: &'a Chunk,
     at: usize,
     /// Simple types and pooled strings that led here; they can form a loop.
-    hops: u8,
+    hops: usize,
 }
 
 impl<'a> Values<'a> {
@@ -157,9 +157,29 @@ impl<'a> Values<'a> {
     }
 
     #[inline(always)]
+    fn varint(&mut self) -> u64 {
+        let (value, len) = varint::decode_short(self.chunk.bytes(), self.at);
+        self.at += len;
+        value
+    }
+
+    /// A cursor for a field whose [`Form`] says that the chunk has varints.
+    #[inline(always)]
+    fn varint_cursor(&self) -> Cursor<'a> {
+        Cursor::new(self.chunk.bytes(), self.at, Integers::Varint)
+    }
+
+    #[inline(always)]
     pub fn skip(&mut self, field: &'a Field) {
-        self.at =
-            if field.is_varint { self.at + varint::decode(self.chunk.bytes(), self.at).1 } else { self.end_of(field) };
+        match field.form {
+            Form::Other => self.at = self.end_of(field),
+            Form::String => {
+                let mut cursor = self.varint_cursor();
+                _ = cursor.string();
+                self.at = cursor.at;
+            }
+            _ => _ = self.varint(),
+        }
     }
 
     #[inline(never)]
@@ -184,9 +204,14 @@ impl<'a> Values<'a> {
     /// Moves past the value only if `advance`: finding the end of an array or struct costs a pass over it.
     #[inline(always)]
     pub fn field(&mut self, field: &'a Field, advance: bool) -> Value<'a> {
-        if !field.is_array() {
-            return self.element(field, advance);
+        match self.stored(field, advance) {
+            Stored::Value(value) => value,
+            Stored::Reference(ty, id) => self.constant(ty, id),
         }
+    }
+
+    #[inline(always)]
+    fn array(&mut self, field: &'a Field, advance: bool) -> Value<'a> {
         let mut elements = *self;
         let len = elements.with_cursor(Cursor::count).unwrap_or(0);
         if advance {
@@ -204,8 +229,11 @@ impl<'a> Values<'a> {
                 self.constant(field.ty(), id)
             }
             Encoding::Inline => {
-                let value = self.value(&self.chunk.metadata()[field.ty()], None);
-                if advance {
+                let ty = &self.chunk.metadata()[field.ty()];
+                let (value, bytes) = (self.value(ty, None), self.chunk.bytes());
+                if advance && ty.plan.is_varints() {
+                    self.at = varint::skip_few(bytes, self.at, ty.fields().len(), bytes.len());
+                } else if advance {
                     self.at = self.end_of_inline(field);
                 }
                 value
@@ -215,7 +243,22 @@ impl<'a> Values<'a> {
 
     #[inline(always)]
     pub fn stored(&mut self, field: &'a Field, advance: bool) -> Stored<'a> {
-        if field.is_array() { Stored::Value(self.field(field, advance)) } else { self.stored_element(field, advance) }
+        match field.form {
+            Form::Reference => Stored::Reference(field.ty(), ConstantId(self.varint())),
+            Form::Long => Stored::Value(Value::Long(self.varint() as i64)),
+            Form::Int => Stored::Value(Value::Int(self.varint() as i32)),
+            Form::String => {
+                let mut cursor = self.varint_cursor();
+                let string = cursor.string();
+                self.at = cursor.at;
+                Stored::Value(match string {
+                    Ok(StoredString::Text(text)) => Value::String(text),
+                    other => self.resolved(other.unwrap_or(StoredString::Null)),
+                })
+            }
+            _ if field.is_array() => Stored::Value(self.array(field, advance)),
+            _ => self.stored_element(field, advance),
+        }
     }
 
     #[inline(always)]
@@ -240,13 +283,12 @@ impl<'a> Values<'a> {
         if ty.is_simple() || matches!(ty.kind(), TypeKind::Primitive(_)) {
             return self.unwrapped(ty);
         }
-        let (start, pooled) = (ChunkOffset::new(self.at), id.is_some());
-        Value::Object(Object { chunk: self.chunk, ty, start, pooled, id: id.unwrap_or_default() })
+        Value::Object(Object::at(self.chunk, ty, ChunkOffset::new(self.at), id))
     }
 
     #[inline(never)]
     fn unwrapped(mut self, ty: &'a Type) -> Value<'a> {
-        if usize::from(self.hops) >= limits::INLINE_DEPTH {
+        if self.hops >= limits::INLINE_DEPTH {
             return Value::Null;
         }
         self.hops += 1;
@@ -273,10 +315,16 @@ impl<'a> Values<'a> {
 
     #[inline(never)]
     fn string(&mut self) -> Value<'a> {
-        match (self.with_cursor(Cursor::string), self.chunk.metadata().string_type()) {
-            (Ok(StoredString::Text(text)), _) => Value::String(text),
-            (Ok(StoredString::Empty), _) => Value::String("".into()),
-            (Ok(StoredString::Pooled(id)), Some(strings)) => self.constant(strings, id),
+        let string = self.with_cursor(Cursor::string);
+        self.resolved(string.unwrap_or(StoredString::Null))
+    }
+
+    #[inline(never)]
+    fn resolved(self, string: StoredString<'a>) -> Value<'a> {
+        match (string, self.chunk.metadata().string_type()) {
+            (StoredString::Text(text), _) => Value::String(text),
+            (StoredString::Empty, _) => Value::String("".into()),
+            (StoredString::Pooled(id), Some(strings)) => self.constant(strings, id),
             _ => Value::Null,
         }
     }
@@ -288,15 +336,16 @@ pub struct Object<'a> {
     chunk: &'a Chunk,
     ty: &'a Type,
     start: ChunkOffset,
-    pooled: bool,
+    /// 0 or 1. A `bool` would leave padding, which is copied in slow pieces.
+    pooled: u32,
     id: ConstantId,
 }
 
 impl<'a> Object<'a> {
     /// The walker must have been over the bytes at `start`.
     #[inline(always)]
-    pub(super) fn inline(chunk: &'a Chunk, ty: &'a Type, start: ChunkOffset) -> Self {
-        Self { chunk, ty, start, pooled: false, id: ConstantId::NULL }
+    pub(super) fn at(chunk: &'a Chunk, ty: &'a Type, start: ChunkOffset, id: Option<ConstantId>) -> Self {
+        Self { chunk, ty, start, pooled: id.is_some().into(), id: id.unwrap_or_default() }
     }
 
     /// The chunk that holds it.
@@ -314,7 +363,7 @@ impl<'a> Object<'a> {
     /// Its id, if it is a constant. Aggregating by id is much cheaper than by content.
     #[inline(always)]
     pub fn id(&self) -> Option<ConstantId> {
-        self.pooled.then_some(self.id)
+        (self.pooled != 0).then_some(self.id)
     }
 
     /// Where its first field lies. No two constants of a chunk share it.
@@ -456,9 +505,9 @@ impl<'a> Picker<'a> {
             (self.values.at, self.next) = (self.start.get(), 0);
         }
         self.fields[self.next..index].iter().for_each(|before| self.values.skip(before));
-        if field.is_varint {
+        if field.form.is_varint() {
             self.next = index + 1;
-            return Some((field, self.values.stored_element(field, true)));
+            return Some((field, self.values.stored(field, true)));
         }
         self.next = index;
         let mut values = self.values;

@@ -34,6 +34,15 @@ pub(crate) fn decode(bytes: &[u8], at: usize) -> (u64, usize) {
     decode_with(bytes, at, pack)
 }
 
+/// Like [`decode`], where most numbers take one byte: the next field then need not wait for this one's length.
+#[inline(always)]
+pub(crate) fn decode_short(bytes: &[u8], at: usize) -> (u64, usize) {
+    match bytes.get(at) {
+        Some(&byte) if byte < 0x80 => (byte.into(), 1),
+        _ => decode(bytes, at),
+    }
+}
+
 /// Like [`decode`], with the processor's own way to [`pack`].
 #[inline(always)]
 pub(crate) fn decode_with(bytes: &[u8], at: usize, pack: impl Fn(u64) -> u64) -> (u64, usize) {
