@@ -26,7 +26,7 @@ libfuzzer_sys::fuzz_target!(|bytes: &[u8]| {
     let (plain, expanded) = (String::from_utf8_lossy(bytes), bytes.iter().map(piece).collect::<String>());
     let (columns, clauses) = expanded.split_once('\n').unwrap_or((&expanded, ""));
     let format = [Format::Table, Format::Json, Format::Csv][bytes.len() % 3];
-    for query in [&plain, &*expanded, &format!("SELECT {columns} FROM demo.*, ExecutionSample {clauses}")] {
+    for query in [&*plain, &*expanded, &format!("SELECT {columns} FROM demo.*, ExecutionSample {clauses}")] {
         match answer(query, &CHUNK, format).map(|out| String::from_utf8(out).unwrap()) {
             Ok(text) if format == Format::Json && !text.is_empty() => {
                 drop(serde_json::from_str::<Box<serde_json::value::RawValue>>(&text).unwrap());

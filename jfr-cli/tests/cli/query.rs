@@ -121,6 +121,7 @@ fn aggregates() {
         ("FIRST(size), LAST(size), LAST(path), DIFF(size), DIFF(startTime)", "1024,0,/a,-1024,4000000000"),
         ("STDDEV(duration), SUM(size WHERE path = '/c'), MAX(load)", "31622776,,0.1"),
         ("SET(path)", "/a | /b"),
+        ("SET(stackTrace WHERE size = 0)", "app.Main.read(int) | app.Main.serve(int)"),
     ] {
         assert_eq!(rows(&format!("select {columns} from app.Call")), expected, "{columns}");
     }

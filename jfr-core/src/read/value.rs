@@ -590,6 +590,20 @@ impl<'a> Iterator for Elements<'a> {
         Some(self.values.element(self.field, true))
     }
 
+    /// Frames are passed over a vector at a time.
+    fn nth(&mut self, n: usize) -> Option<Value<'a>> {
+        let (chunk, passed) = (self.values.chunk, n.min(self.remaining));
+        let ty = &chunk.metadata()[self.field.ty()];
+        if self.field.encoding() == Encoding::Inline && ty.plan.is_varints() {
+            self.values.at =
+                varint::skip(chunk.bytes(), self.values.at, passed * ty.fields().len(), chunk.bytes().len());
+        } else {
+            (0..passed).for_each(|_| _ = self.values.stored_element(self.field, true));
+        }
+        self.remaining -= passed;
+        self.next()
+    }
+
     fn size_hint(&self) -> (usize, Option<usize>) {
         (self.remaining, Some(self.remaining))
     }

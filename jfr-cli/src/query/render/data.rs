@@ -79,10 +79,7 @@ pub fn csv(out: &mut impl Write, table: &Table) -> io::Result<()> {
             match table.cell(table.shown[number], heading) {
                 Cell::Item(item) if table.lexicon.is_list(item) => {
                     list.clear();
-                    for (position, member) in table.lexicon.members(item).enumerate() {
-                        list.extend((position > 0).then_some(b'\n'));
-                        csv_value(list, member, heading, table);
-                    }
+                    csv_value(list, Cell::Item(item), heading, table);
                     csv_text(out, &String::from_utf8_lossy(list));
                 }
                 Cell::Item(item) => csv_text(out, table.lexicon.text(item)),
@@ -100,6 +97,12 @@ fn csv_value(out: &mut Vec<u8>, cell: Cell, heading: &Heading, table: &Table) {
     match cell {
         Cell::Null => {}
         Cell::Time(nanos) => time(out, nanos),
+        Cell::Item(item) if table.lexicon.is_list(item) => {
+            for (position, member) in table.lexicon.members(item).enumerate() {
+                out.extend((position > 0).then_some(b'\n'));
+                csv_value(out, member, heading, table);
+            }
+        }
         Cell::Item(item) => out.extend_from_slice(table.lexicon.text(item).as_bytes()),
         Cell::Bool(_) => json_value(out, cell, heading, table),
         _ => text::bare(out, cell, heading),
