@@ -31,7 +31,7 @@ pub struct Args {
     #[arg(short, long, value_name = "OUT", required_if_eq("to", "parquet"))]
     output: Option<PathBuf>,
 
-    /// The kind of profile [default: cpu]
+    /// The kind of profile [default: cpu, or wall if only that was sampled]
     #[arg(long, ignore_case = true)]
     kind: Option<Kind>,
 
@@ -106,19 +106,17 @@ impl Args {
         }
         let inputs = with_folders_searched(&self.files)?;
         let output = self.output.as_deref().unwrap_or(Path::new("-"));
-        let kind = self.kind.unwrap_or(Kind::Cpu);
         let convert = |times, spans, write: &dyn Fn(&mut dyn Write, &Profiles, &Profile) -> io::Result<()>| {
             let destination = Destination::open(output, &inputs, self.to == Format::Collapsed)?;
-            let request = Request { kinds: vec![kind], times, spans, ..Request::default() };
-            let (profiles, status) = self.selection.read(Tables::default(), &inputs, request)?;
+            let request = Request { times, spans, ..Request::default() };
+            let (profiles, status) = self.selection.read_one(Tables::default(), &inputs, self.kind, request)?;
             destination.write(|out| write(out, &profiles, &profiles.list[0]))?;
-            // Freeing each stack would only delay the exit.
-            std::mem::forget(profiles);
+            profiles.abandon();
             Ok(status)
         };
         match self.to {
             Format::Collapsed => convert(false, false, &|out, profiles, profile| {
-                export::collapsed::write(out, &profiles.tables, profile, self.style(kind))
+                export::collapsed::write(out, &profiles.tables, profile, self.style(profile.kind))
             }),
             Format::Pprof => convert(false, true, &export::pprof::write),
             #[cfg(feature = "otlp")]

@@ -43,9 +43,9 @@ pub struct Args {
     #[arg(long)]
     absolute: bool,
 
-    /// The kind of profile
-    #[arg(long, default_value = "cpu", ignore_case = true)]
-    kind: Kind,
+    /// The kind of profile [default: cpu, or wall if only that was sampled]
+    #[arg(long, ignore_case = true)]
+    kind: Option<Kind>,
 
     /// How many methods to list in each direction
     #[arg(long, value_name = "COUNT", default_value_t = 15)]
@@ -72,9 +72,10 @@ impl Args {
         let files = [with_folders_searched(before_files)?, with_folders_searched(after_files)?];
         let page = self.output.as_deref().map(|path| Destination::open(path, &files.concat(), false)).transpose()?;
 
-        let request = Request { kinds: vec![self.kind], times: true, ..Request::default() };
-        let (mut before, first) = self.selection.read(Tables::default(), &files[0], request.clone())?;
-        let (mut after, second) = self.selection.read(std::mem::take(&mut before.tables), &files[1], request)?;
+        let request = Request { times: true, ..Request::default() };
+        let (mut before, first) = self.selection.read_one(Tables::default(), &files[0], self.kind, request.clone())?;
+        let (tables, kind) = (std::mem::take(&mut before.tables), Some(before.list[0].kind));
+        let (mut after, second) = self.selection.read_one(tables, &files[1], kind, request)?;
         if before.list[0].unit != after.list[0].unit {
             before.list.iter_mut().chain(&mut after.list).for_each(Profile::weigh_by_count);
         }
@@ -101,7 +102,7 @@ impl Args {
     }
 
     fn report(&self, [before, after]: [&Profile; 2], comparison: &Comparison) -> String {
-        let mut text = format!("{} profile\n", self.kind.title());
+        let mut text = format!("{} profile\n", before.kind.title());
         _ = writeln!(text, "  Before: {} ({})", printable(&self.before.to_string()), before.size());
         _ = writeln!(text, "  After:  {} ({})", printable(&self.after.to_string()), after.size());
         let weighed = if before.unit == Unit::Samples { "samples" } else { "total" };

@@ -52,6 +52,7 @@ impl Args {
             let summary = format!("Wrote {}\n{}", self.output.display(), summary(&profiles));
             Stdout::open().and_then(|mut out| out.write_all(summary.as_bytes())).context(CANNOT_WRITE)?;
         }
+        profiles.abandon();
         Ok(status)
     }
 }

@@ -3,15 +3,16 @@
 use std::io::{self, Write};
 
 use crate::java::number;
-use crate::profile::tree::{CallTree, NodeType, Spelling, Style};
+use crate::profile::tree::{CallTree, Labels, NodeType, Spelling, Style};
 use crate::profile::{FrameType, Profile, Tables};
 
 /// With [`Spelling::Stored`], frames end in the marks that async-profiler's converter gives them.
 pub fn write(out: &mut dyn Write, tables: &Tables, profile: &Profile, style: Style) -> io::Result<()> {
-    let mut tree = CallTree::new(tables, &[profile], style);
+    let mut labels = Labels::new(tables, [profile], style);
+    let tree = CallTree::new(&labels, &[profile]);
     // The format cannot escape its separators.
     let is_separator = |c: char| c == ';' || c.is_control() || matches!(c, '\u{2028}' | '\u{2029}');
-    for label in tree.labels.iter_mut().filter(|label| label.contains(is_separator)) {
+    for label in labels.names.iter_mut().filter(|label| label.contains(is_separator)) {
         *label = label.replace(is_separator, "_");
     }
 
@@ -23,7 +24,7 @@ pub fn write(out: &mut dyn Write, tables: &Tables, profile: &Profile, style: Sty
             line.truncate(lengths[node.depth as usize]);
             let separator = if node.depth == 0 { "" } else { ";" };
             let mark = if style.spelling == Spelling::Stored { mark(node.ty) } else { "" };
-            for text in [separator, &tree.labels[node.label as usize], mark] {
+            for text in [separator, &labels.names[node.label as usize], mark] {
                 line.extend_from_slice(text.as_bytes());
             }
             lengths.push(line.len());

@@ -12,7 +12,7 @@ use super::{Destination, push_varint};
 use crate::Status;
 use crate::input::Input;
 use crate::profile::compare::Basis;
-use crate::profile::tree::{CallTree, NodeType, Spelling, Style};
+use crate::profile::tree::{CallTree, Labels, Node, NodeType, Spelling, Style};
 use crate::profile::{Kind, Profile, Profiles, Request, Selection, Tables};
 
 const PAGE: &str = include_str!("page/page.html");
@@ -87,7 +87,8 @@ pub fn write_page(
 
     let (start, length) = (profiles.time.start, profiles.time.end.abs_diff(profiles.time.start).max(1) as f64);
     let slot = |_, time: i64| ((time.saturating_sub(start) as f64 / length * f64::from(SLOTS)) as u32).min(SLOTS - 1);
-    let graph = |profile| Graph::new(&profiles.tables, &[profile], Spelling::Dotted, slot);
+    let labels = Labels::new(&profiles.tables, &profiles.list, Style { truncation: true, ..Style::default() });
+    let graph = |profile| Graph::new(&profiles.tables, &labels, &[profile], slot);
     let page = Page {
         title: title.unwrap_or(&name_of(inputs)),
         start: start as f64 / 1e6,
@@ -109,7 +110,8 @@ pub fn write_comparison(
     profiles: [&Profile; 2],
     basis: Basis,
 ) -> io::Result<()> {
-    let graphs = vec![Graph::new(tables, &profiles, Spelling::Stable, |side, _| side as u32)];
+    let style = Style { spelling: Spelling::Stable, truncation: true, ..Style::default() };
+    let graphs = vec![Graph::new(tables, &Labels::new(tables, profiles, style), &profiles, |side, _| side as u32)];
     let comparison = Some(if basis == Basis::Share { "share" } else { "amount" });
     let page = Page { title, start: 0.0, duration: 0.0, slots: 2, comparison, graphs };
     page.render().iter().try_for_each(|part| out.write_all(part.as_bytes()))
@@ -145,8 +147,8 @@ impl Page<'_> {
 
 impl Graph {
     /// `slot` places a sample, by its profile's position and its time.
-    fn new(tables: &Tables, profiles: &[&Profile], spelling: Spelling, slot: impl Fn(usize, i64) -> u32) -> Self {
-        let tree = CallTree::new(tables, profiles, Style { spelling, truncation: true, ..Style::default() });
+    fn new(tables: &Tables, labels: &Labels<'_>, profiles: &[&Profile], slot: impl Fn(usize, i64) -> u32) -> Self {
+        let tree = CallTree::new(labels, profiles);
 
         // Threads of one name are one to the reader.
         let mut threads: indexmap::IndexSet<&str> = indexmap::IndexSet::new();
@@ -160,7 +162,8 @@ impl Graph {
             Row { place: (node, thread, slot(side, sample.time)), count: sample.count, value: sample.value }
         });
         let rows: Vec<_> = rows.collect();
-        let ((names, nodes), (row_count, rows)) = rayon::join(|| encode_nodes(&tree), || encode_rows(rows));
+        let ((names, nodes), (row_count, rows)) =
+            rayon::join(|| encode_nodes(&tree, &labels.names), || encode_rows(rows));
 
         let mut packed = Vec::new();
         gzip::write(&mut packed, nodes.into_iter().chain(rows)).expect("a vector takes everything");
@@ -194,16 +197,16 @@ fn note(profiles: &[&Profile]) -> String {
 }
 
 /// The names that are used, and for each chain of new nodes: its first depth, its length, and each name and type.
-fn encode_nodes(tree: &CallTree) -> (Vec<String>, Vec<Block>) {
-    let mut numbers = vec![None; tree.labels.len()];
+fn encode_nodes(tree: &CallTree, labels: &[String]) -> (Vec<String>, Vec<Block>) {
+    let mut numbers = vec![None; labels.len()];
     tree.nodes.iter().for_each(|node| numbers[node.label as usize] = Some(0));
     let mut names: Vec<String> = Vec::new();
-    for (number, label) in numbers.iter_mut().zip(&tree.labels).filter(|(number, _)| number.is_some()) {
+    for (number, label) in numbers.iter_mut().zip(labels).filter(|(number, _)| number.is_some()) {
         // Labels are in order, and equal ones differ in type.
         names.extend((names.last() != Some(label)).then(|| label.clone()));
         *number = Some(names.len() as u64 - 1);
     }
-    let encode = |nodes: &[crate::profile::tree::Node]| {
+    let encode = |nodes: &[Node]| {
         let mut bytes = Vec::new();
         for chain in nodes.chunk_by(|parent, child| child.depth == parent.depth + 1) {
             push_varint(&mut bytes, chain[0].depth.into());
@@ -228,7 +231,9 @@ fn type_number(ty: NodeType) -> u64 {
 
 /// Their number, and for each: the distance from the last row's node, the thread, the slot, the count and the value.
 fn encode_rows(mut rows: Vec<Row>) -> (usize, Vec<Block>) {
-    rows.par_sort_unstable_by_key(|row| row.place);
+    let order =
+        |(node, thread, slot): (u32, u32, u32)| u128::from(node) << 64 | u128::from(thread) << 32 | u128::from(slot);
+    rows.par_sort_unstable_by_key(|row| order(row.place));
     rows.dedup_by(|next, kept| {
         let is_same = next.place == kept.place;
         if is_same {

@@ -10,7 +10,7 @@ use opentelemetry_proto::tonic::profiles::v1development as otlp;
 use prost::Message;
 
 use super::symbols::{Strings, Symbols, signed, type_names};
-use crate::profile::{Profile, Profiles, StackId};
+use crate::profile::{Profile, Profiles, Sample, StackId};
 
 /// An attribute's value.
 #[derive(Clone, Copy, PartialEq, Eq, Hash)]
@@ -36,7 +36,7 @@ pub fn write(out: &mut dyn Write, profiles: &Profiles, profile: &Profile) -> io:
     let (mut stacks, mut links, mut attributes) = Default::default();
 
     // One sum for each sample, without times: Pyroscope refuses a value for each timestamp.
-    let samples = samples.into_iter().map(|(key, (_, value))| {
+    let samples = samples.into_iter().map(|Sample { key, value, .. }| {
         let thread = key.thread.map(|id| &tables[id]);
         let name = |id: Option<_>| id.map(|id| Attribute::Text(&tables.names[id]));
         let own = [

@@ -6,8 +6,9 @@ use prost::Message;
 use rayon::prelude::*;
 
 use super::gzip::{self, Block};
+use super::push_varint;
 use super::symbols::{Symbols, signed, type_names};
-use crate::profile::{self, Profiles, Unit};
+use crate::profile::{self, Profiles, Sample, Unit};
 
 /// Without its samples. Messages that follow one another merge, so those are encoded apart, on every thread.
 #[derive(Message)]
@@ -34,8 +35,14 @@ struct Profile {
     default_sample_type: u32,
 }
 
-/// Field 2 of a profile, with a length.
-const SAMPLE_KEY: u8 = 2 << 3 | 2;
+/// Samples are most of a profile, and prost would measure each of their numbers three times. These are the keys of
+/// their fields: the field's number, and whether a length or a varint follows.
+const SAMPLE: u8 = 2 << 3 | 2;
+const SAMPLE_LOCATIONS: u8 = 1 << 3 | 2;
+const SAMPLE_VALUE: u8 = 2 << 3;
+const SAMPLE_LABEL: u8 = 3 << 3 | 2;
+const LABEL_KEY: u8 = 1 << 3;
+const LABEL_TEXT: u8 = 2 << 3;
 
 #[derive(Clone, Copy, Message)]
 struct ValueType {
@@ -43,25 +50,6 @@ struct ValueType {
     name: u32,
     #[prost(uint32, tag = "2")]
     unit: u32,
-}
-
-#[derive(Message)]
-struct Sample {
-    /// Packed varints. As a list of numbers, they would be measured twice before they are written.
-    #[prost(bytes = "vec", tag = "1")]
-    location_id: Vec<u8>,
-    #[prost(int64, repeated, tag = "2")]
-    value: Vec<i64>,
-    #[prost(message, repeated, tag = "3")]
-    label: Vec<Label>,
-}
-
-#[derive(Message)]
-struct Label {
-    #[prost(uint32, tag = "1")]
-    key: u32,
-    #[prost(uint32, tag = "2")]
-    text: u32,
 }
 
 #[derive(Message)]
@@ -121,7 +109,7 @@ pub fn write(out: &mut dyn Write, profiles: &Profiles, profile: &profile::Profil
 
     let keys = LABELS.map(|key| strings.index(key));
     let (mut threads, mut names) = (vec![None; tables.threads.len()], vec![None; tables.names.len()]);
-    let texts = samples.iter().map(|(key, _)| {
+    let texts = samples.iter().map(|Sample { key, .. }| {
         let [thread, thread_id] = key.thread.map_or([0; 2], |id| {
             let texts = || [strings.index(tables[id].label()), strings.index(&tables[id].id().to_string())];
             *threads[id.index()].get_or_insert_with(texts)
@@ -134,18 +122,34 @@ pub fn write(out: &mut dyn Write, profiles: &Profiles, profile: &profile::Profil
     let texts: Vec<_> = texts.collect();
 
     let values = sample_type.len();
+    let (varints, no_stack): (Vec<_>, _) = (frames.into_iter().map(varint).collect(), varint(no_stack));
     let encode_samples = |block: usize| {
-        let (mut bytes, mut sample) = (Vec::new(), Sample::default());
-        for ((key, (count, value)), texts) in samples.iter().zip(&texts).skip(block).take(SAMPLES_IN_BLOCK) {
+        let [mut bytes, mut sample, mut label, mut ids] = [const { Vec::new() }; 4];
+        let samples = &samples[block..samples.len().min(block + SAMPLES_IN_BLOCK)];
+        // Stacks are scattered in memory. Looking at all first lets the processor fetch them side by side.
+        let stacks: Vec<_> = samples.iter().map(|sample| &*tables[sample.key.stack].frames).collect();
+        bytes.reserve(stacks.iter().map(|stack| 2 * stack.len() + 32).sum());
+        for ((Sample { count, value, .. }, stack), texts) in samples.iter().zip(stacks).zip(&texts[block..]) {
+            // Whole words are copied and then overwritten in part, since the lengths cannot be predicted.
+            ids.resize(ids.len().max((stack.len() + 1) * size_of::<u64>()), 0);
+            let put = |length: usize, varint: u64| {
+                ids[length..length + 8].copy_from_slice(&varint.to_le_bytes());
+                length + (varint >> 56) as usize
+            };
+            let own = stack.iter().map(|frame| varints[frame.index()]);
+            let length = own.chain(stack.is_empty().then_some(no_stack)).fold(0, put);
             sample.clear();
-            let stack = &tables[key.stack].frames;
-            let ids = stack.iter().map(|frame| frames[frame.index()]).chain(stack.is_empty().then_some(no_stack));
-            ids.for_each(|id| super::push_varint(&mut sample.location_id, id.into()));
-            sample.value.extend([*count, *value].map(signed).iter().take(values));
-            let labels = keys.iter().zip(texts).filter(|(_, text)| **text != 0);
-            sample.label.extend(labels.map(|(&key, &text)| Label { key, text }));
-            bytes.push(SAMPLE_KEY);
-            sample.encode_length_delimited(&mut bytes).expect("a vector takes everything");
+            push_bytes(&mut sample, SAMPLE_LOCATIONS, &ids[..length]);
+            for number in &[*count, *value][..values] {
+                push_number(&mut sample, SAMPLE_VALUE, signed(*number) as u64);
+            }
+            for (&key, &text) in keys.iter().zip(texts).filter(|(_, text)| **text != 0) {
+                label.clear();
+                push_number(&mut label, LABEL_KEY, key.into());
+                push_number(&mut label, LABEL_TEXT, text.into());
+                push_bytes(&mut sample, SAMPLE_LABEL, &label);
+            }
+            push_bytes(&mut bytes, SAMPLE, &sample);
         }
         Block::of(&bytes)
     };
@@ -175,4 +179,23 @@ pub fn write(out: &mut dyn Write, profiles: &Profiles, profile: &profile::Profil
         || (0..samples.len()).into_par_iter().step_by(SAMPLES_IN_BLOCK).map(encode_samples).collect(),
     );
     gzip::write(out, rest.into_iter().chain(samples))
+}
+
+/// A number's varint in the low bytes of a word, and its length in the highest.
+fn varint(number: u32) -> u64 {
+    let mut bytes = Vec::with_capacity(8);
+    push_varint(&mut bytes, number.into());
+    bytes.iter().rev().fold(0, |word, byte| word << 8 | u64::from(*byte)) | (bytes.len() as u64) << 56
+}
+
+#[inline]
+fn push_number(message: &mut Vec<u8>, key: u8, number: u64) {
+    message.push(key);
+    push_varint(message, number);
+}
+
+#[inline]
+fn push_bytes(message: &mut Vec<u8>, key: u8, content: &[u8]) {
+    push_number(message, key, content.len() as u64);
+    message.extend_from_slice(content);
 }

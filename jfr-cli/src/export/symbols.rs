@@ -1,9 +1,9 @@
 //! What pprof and OTLP share: samples added up, and tables of strings, functions and locations.
 
 use foldhash::fast::RandomState;
-use indexmap::{IndexMap, IndexSet};
+use indexmap::IndexSet;
 
-use crate::profile::{Id, Key, Kind, Method, MethodId, Profile, Tables, Unit};
+use crate::profile::{Id, Kind, Method, MethodId, Profile, Sample, Tables, Unit};
 
 /// String 0 is empty.
 pub struct Strings(IndexSet<String, RandomState>);
@@ -36,25 +36,22 @@ pub struct Symbols {
     pub frames: Vec<u32>,
     /// The number of the location that stands in for a missing stack, whose weight viewers would otherwise lose.
     pub no_stack: u32,
-    /// Counts and values.
-    pub samples: Vec<(Key, (u64, u64))>,
+    pub samples: Vec<Sample>,
 }
 
 impl Symbols {
     pub fn new(tables: &Tables, profile: &Profile) -> Self {
-        let mut samples: IndexMap<Key, (u64, u64), RandomState> = IndexMap::default();
-        samples.reserve(profile.runs.iter().map(|run| run.samples.len()).max().unwrap_or(0));
-        let mut used_stacks = vec![false; tables.stacks.len()];
-        for sample in profile.samples() {
-            let (count, value) = samples.entry(sample.key).or_default();
-            (*count, *value) = (count.saturating_add(sample.count), value.saturating_add(sample.value));
-            used_stacks[sample.key.stack.index()] = true;
-        }
-        let (mut uses, mut lacks_stack) = (vec![0u32; tables.frames.len()], false);
-        for (stack, _) in tables.stacks.iter().zip(used_stacks).filter(|(_, used)| *used) {
-            stack.frames.iter().for_each(|frame| uses[frame.index()] = uses[frame.index()].saturating_add(1));
-            lacks_stack |= stack.frames.is_empty();
-        }
+        let mut used = vec![false; tables.stacks.len()];
+        profile.samples().for_each(|sample| used[sample.key.stack.index()] = true);
+        let count_uses = || {
+            let (mut uses, mut lacks_stack) = (vec![0u32; tables.frames.len()], false);
+            for (stack, _) in tables.stacks.iter().zip(used).filter(|(_, used)| *used) {
+                stack.frames.iter().for_each(|frame| uses[frame.index()] = uses[frame.index()].saturating_add(1));
+                lacks_stack |= stack.frames.is_empty();
+            }
+            (uses, lacks_stack)
+        };
+        let (samples, (uses, lacks_stack)) = rayon::join(|| profile.sums(tables), count_uses);
         // The commonest frames get the numbers that take one or two bytes.
         let mut order: Vec<_> = (0..uses.len()).filter(|&frame| uses[frame] > 0).collect();
         order.sort_by_key(|&frame| std::cmp::Reverse(uses[frame]));
@@ -74,7 +71,7 @@ impl Symbols {
             functions.push(Function { name: strings.index("[no stack]"), system_name: 0, file: 0 });
             locations.insert((functions.len() as u32, 0));
         }
-        let (no_stack, samples) = (locations.len() as u32, samples.into_iter().collect());
+        let no_stack = locations.len() as u32;
         Self { strings, functions, locations: locations.into_iter().collect(), frames, no_stack, samples }
     }
 }

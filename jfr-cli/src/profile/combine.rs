@@ -8,7 +8,7 @@ use jfr_core::model::Timestamp;
 use super::extract::{Batch, Part, Scale};
 use super::settings::Identity;
 use super::source::Weight;
-use super::{Kind, Profile, Profiles, Request, Run, Tables};
+use super::{Id, Kind, Profile, Profiles, Request, Run, Tables};
 use crate::query::time::Window;
 
 /// Two producers in one JVM disagree on its start by less than this.
@@ -32,12 +32,33 @@ struct File {
     process: Option<usize>,
 }
 
+/// The settings that are in force.
+#[derive(Default)]
+struct Recorder {
+    with_state: Option<Kind>,
+    intervals: HashMap<(&'static str, Kind), u64>,
+}
+
+impl Recorder {
+    /// Weighs the samples of a chunk that gives no interval.
+    fn weigh(&self, batch: &mut Batch) {
+        if let (Scale::NoInterval, Some(&interval)) =
+            (batch.scale, self.intervals.get(&(batch.source.name, batch.kind)))
+        {
+            batch.scale = Scale::Known(Some(interval));
+            batch.samples.iter_mut().for_each(|sample| sample.value = sample.count.saturating_mul(interval));
+        }
+    }
+}
+
 pub(super) struct Combiner<'a> {
     request: &'a Request,
     profiles: Profiles,
     placed: Vec<Placed>,
     processes: Vec<Option<Identity>>,
     by_identity: HashMap<Identity, usize>,
+    /// By process, and by whether a profiler or the JVM records.
+    recorders: HashMap<(usize, bool), Recorder>,
     file: Option<File>,
     chunks: usize,
     time: Option<Range<i64>>,
@@ -46,8 +67,8 @@ pub(super) struct Combiner<'a> {
 impl<'a> Combiner<'a> {
     pub fn new(request: &'a Request, tables: Tables) -> Self {
         let profiles = Profiles { tables, ..Profiles::default() };
-        let (placed, processes, by_identity) = Default::default();
-        Self { request, profiles, placed, processes, by_identity, file: None, chunks: 0, time: None }
+        let (placed, processes, by_identity, recorders) = Default::default();
+        Self { request, profiles, placed, processes, by_identity, recorders, file: None, chunks: 0, time: None }
     }
 
     pub fn add(&mut self, position: usize, part: Part) -> anyhow::Result<()> {
@@ -63,16 +84,26 @@ impl<'a> Combiner<'a> {
 
         let Profiles { tables, endpoints, recorded, .. } = &mut self.profiles;
         recorded.extend(part.recorded);
-        recorded.sort_unstable();
-        recorded.dedup();
-        let mut stacks = Vec::new();
-        part.stacks.into_iter().for_each(|loose| stacks.extend(tables.absorb_stacks(loose)));
+        let (numbers, shares) = part.stacks;
+        let mut stacks = vec![Id::new(0); numbers.last().map_or(0, |last| last + 1)];
+        numbers.into_iter().zip(tables.absorb_stacks(shares)).for_each(|(number, id)| stacks[number] = id);
         let threads: Vec<_> = part.threads.into_iter().map(|thread| Some(tables.threads.intern(thread?))).collect();
         let [classes, states]: [Vec<_>; 2] = [part.classes, part.states]
             .map(|names| names.into_iter().map(|name| Some(tables.names.intern(name?))).collect());
         endpoints.extend(part.endpoints.into_iter().map(|(root, name)| (root, tables.names.intern(name))));
 
+        let recorder = self.recorders.entry((process, part.is_profiler)).or_default();
+        recorder.with_state = part.lasting.with_state.or(recorder.with_state);
+        recorder.intervals.extend(part.lasting.intervals);
         for mut batch in part.batches {
+            if batch.source.is_ambiguous() && batch.kind == Kind::Wall {
+                batch.kind = recorder.with_state.unwrap_or(Kind::Cpu);
+            }
+            recorded.push(batch.kind);
+            if !self.request.kinds.contains(&batch.kind) {
+                continue;
+            }
+            recorder.weigh(&mut batch);
             for key in batch.samples.iter_mut().map(|sample| &mut sample.key) {
                 key.stack = stacks[key.stack.index()];
                 key.thread = key.thread.and_then(|id| threads[id.index()]);
@@ -85,6 +116,8 @@ impl<'a> Combiner<'a> {
             let (time, is_profiler) = (part.time.clone(), part.is_profiler);
             self.placed.push(Placed { batch, process, chunk: self.chunks, time, is_profiler });
         }
+        recorded.sort_unstable();
+        recorded.dedup();
         self.chunks += 1;
         Ok(())
     }
@@ -106,7 +139,11 @@ impl<'a> Combiner<'a> {
 
     pub fn finish(mut self) -> Profiles {
         let jvms = self.jvms();
-        for &kind in &self.request.kinds {
+        // What came before the first settings is weighed by the last.
+        for Placed { batch, process, is_profiler, .. } in &mut self.placed {
+            self.recorders[&(*process, *is_profiler)].weigh(batch);
+        }
+        for &kind in self.request.kinds_needed(&self.profiles.recorded) {
             let is_of_kind = |placed: &mut Placed| placed.batch.kind == kind;
             let mut placed: Vec<_> = self.placed.extract_if(.., is_of_kind).collect();
             placed.retain(|placed| !placed.batch.samples.is_empty());
@@ -118,7 +155,7 @@ impl<'a> Combiner<'a> {
             }
             placed.retain(|placed| !placed.batch.samples.is_empty());
             if !placed.is_empty() {
-                let period = settle_intervals(&mut placed);
+                let period = commonest_interval(&placed);
                 let is_weighed = placed.iter().all(|placed| matches!(placed.batch.scale, Scale::Known(_)));
                 let run = |Placed { batch, process, .. }| Run { source: batch.source, process, samples: batch.samples };
                 let runs = placed.into_iter().map(run).collect();
@@ -224,9 +261,14 @@ fn keep_last_snapshots(placed: &mut Vec<Placed>) {
     }
     placed.retain(|placed| last[&placed.process].1 == placed.chunk);
     // The JDK writes one snapshot for each recording that stops or is dumped. Profilers' times do not tell snapshots.
-    for Placed { batch, .. } in placed.iter_mut().filter(|placed| placed.batch.source.name == "jdk.OldObjectSample") {
-        let latest = batch.samples.iter().map(|sample| sample.time).max();
-        batch.samples.retain(|sample| Some(sample.time) == latest);
+    let is_old = |placed: &Placed| placed.batch.source.name == "jdk.OldObjectSample";
+    let mut latest = HashMap::default();
+    for placed in placed.iter().filter(|placed| is_old(placed)) {
+        let latest = latest.entry(placed.process).or_insert(i64::MIN);
+        *latest = placed.batch.samples.iter().fold(*latest, |latest, sample| latest.max(sample.time));
+    }
+    for Placed { batch, process, .. } in placed.iter_mut().filter(|placed| is_old(placed)) {
+        batch.samples.retain(|sample| sample.time == latest[process]);
     }
 }
 
@@ -249,23 +291,12 @@ fn keep_unfreed(placed: &mut [Placed]) {
     }
 }
 
-/// Weighs the samples of chunks that give no interval, and returns the commonest one.
-fn settle_intervals(placed: &mut [Placed]) -> Option<u64> {
-    let sampler = |placed: &Placed| (placed.process, placed.batch.source.name, placed.is_profiler);
-    let interval = |placed: &Placed| if let Scale::Known(interval) = placed.batch.scale { interval } else { None };
-    // A chunk without settings takes those of the chunk before it, or else of the first that has any.
-    let mut in_force: HashMap<_, _> =
-        placed.iter().rev().filter_map(|one| Some((sampler(one), interval(one)?))).collect();
+fn commonest_interval(placed: &[Placed]) -> Option<u64> {
     let mut uses: HashMap<u64, u64> = HashMap::default();
-    for placed in placed.iter_mut() {
-        if let (Scale::NoInterval, Some(&interval)) = (placed.batch.scale, in_force.get(&sampler(placed))) {
-            placed.batch.scale = Scale::Known(Some(interval));
-            placed.batch.samples.iter_mut().for_each(|sample| sample.value = sample.count.saturating_mul(interval));
-        }
-        if let Some(interval) = interval(placed) {
-            in_force.insert(sampler(placed), interval);
+    for Placed { batch, .. } in placed {
+        if let Scale::Known(Some(interval)) = batch.scale {
             let used = uses.entry(interval).or_default();
-            *used = placed.batch.samples.iter().fold(*used, |sum, sample| sum.saturating_add(sample.count));
+            *used = batch.samples.iter().fold(*used, |sum, sample| sum.saturating_add(sample.count));
         }
     }
     uses.into_iter().max_by_key(|&(interval, count)| (count, interval)).map(|(interval, _)| interval)

@@ -7,11 +7,15 @@ mod combine;
 pub mod compare;
 mod extract;
 mod kind;
+mod known_frames;
 mod normalise;
+mod plan;
+mod scan;
 mod select;
 mod settings;
 mod source;
 pub mod stacks;
+mod sums;
 pub mod tables;
 pub mod tree;
 
@@ -36,6 +40,8 @@ use crate::query::time::TimeRange;
 #[derive(Debug, Clone, Default)]
 pub struct Request {
     pub kinds: Vec<Kind>,
+    /// Whether the kinds are alternatives, of which only the first that was recorded is wanted.
+    pub first_only: bool,
     /// Of the event types that this accepts, the best are taken.
     pub events: TypeFilter,
     /// Offsets count from the start of each file.
@@ -44,6 +50,13 @@ pub struct Request {
     pub times: bool,
     /// Whether span ids and endpoints are read.
     pub spans: bool,
+}
+
+impl Request {
+    fn kinds_needed(&self, recorded: &[Kind]) -> &[Kind] {
+        let first = self.kinds.iter().position(|kind| self.first_only && recorded.contains(kind));
+        first.map_or(&self.kinds, |first| &self.kinds[..=first])
+    }
 }
 
 /// One event, or several that differ only in time and weight.
@@ -88,7 +101,7 @@ pub struct Profile {
     pub passed_over: Vec<&'static str>,
 }
 
-/// Samples of one event type from one chunk, in no order.
+/// Some samples of one event type from one chunk, in no order.
 #[derive(Debug)]
 pub struct Run {
     pub source: &'static Source,
@@ -163,20 +176,23 @@ impl Profiles {
     pub fn hottest(&self, profile: &Profile) -> Vec<(String, f64)> {
         let mut by_stack = vec![0.0; self.tables.stacks.len()];
         profile.samples().for_each(|sample| by_stack[sample.key.stack.index()] += sample.value as f64);
-        let mut by_method: HashMap<MethodId, f64> = HashMap::default();
+        let mut by_method = vec![0.0; self.tables.methods.len()];
         for (stack, weight) in self.tables.stacks.iter().zip(&by_stack).filter(|(_, weight)| **weight > 0.0) {
-            if let Some(&top) = stack.frames.first() {
-                *by_method.entry(self.tables[top].method).or_default() += weight;
-            }
+            stack.frames.first().into_iter().for_each(|&top| by_method[self.tables[top].method.index()] += weight);
         }
         let mut by_name: HashMap<String, f64> = HashMap::default();
-        for (method, weight) in by_method {
-            *by_name.entry(self.tables[method].full_name()).or_default() += weight;
+        for (method, weight) in self.tables.methods.iter().zip(by_method).filter(|(_, weight)| *weight > 0.0) {
+            *by_name.entry(method.full_name()).or_default() += weight;
         }
         let total: f64 = by_stack.iter().sum();
         let mut hottest: Vec<_> = by_name.into_iter().map(|(name, weight)| (name, weight / total)).collect();
         hottest.sort_by(|a, b| b.1.total_cmp(&a.1).then_with(|| a.0.cmp(&b.0)));
         hottest
+    }
+
+    /// For the end of a command, where freeing each stack would only delay the exit.
+    pub fn abandon(self) {
+        std::mem::forget(self);
     }
 
     /// The endpoint that was being served, such as `GET /search`.

@@ -4,10 +4,10 @@ use anyhow::bail;
 use jfr_core::model::names::matches;
 
 use super::{Kind, Profiles, Request, Sample, Source, Tables};
-use crate::Status;
 use crate::filter::TypeFilter;
 use crate::input::Input;
 use crate::query::time::{Moment, TimeRange};
+use crate::{Status, output};
 
 /// A sample must pass every option that is given, and one of each option's values.
 #[derive(Debug, Clone, Default, clap::Args)]
@@ -94,7 +94,26 @@ impl Selection {
         }
         if profiles.list.is_empty() {
             let subject = if let [input] = inputs { format!("{input}: ") } else { String::new() };
-            bail!("{subject}{}", self.why_empty(&request.kinds, &profiles.recorded));
+            let kinds = request.kinds_needed(&profiles.recorded);
+            let first = kinds.iter().position(|kind| profiles.recorded.contains(kind)).unwrap_or(0);
+            let kinds = if request.first_only { &kinds[first..=first] } else { kinds };
+            bail!("{subject}{}", self.why_empty(kinds, &profiles.recorded));
+        }
+        Ok((profiles, status))
+    }
+
+    /// Like [`read`](Self::read), for one kind. Without a kind that is CPU, or wall-clock time if only that was sampled.
+    pub fn read_one(
+        &self,
+        tables: Tables,
+        inputs: &[Input],
+        kind: Option<Kind>,
+        request: Request,
+    ) -> anyhow::Result<(Profiles, Status)> {
+        let kinds = kind.map_or(vec![Kind::Cpu, Kind::Wall], |kind| vec![kind]);
+        let (profiles, status) = self.read(tables, inputs, Request { kinds, first_only: true, ..request })?;
+        if kind.is_none() && profiles.list[0].kind == Kind::Wall {
+            output::complain("there are no CPU samples, so the wall-clock samples are used");
         }
         Ok((profiles, status))
     }

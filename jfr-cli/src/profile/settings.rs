@@ -2,7 +2,8 @@
 
 use foldhash::HashMap;
 use jfr_core::model::names::is_active_setting;
-use jfr_core::model::{Type, TypeId};
+use jfr_core::model::{ConstantId, Type, TypeId};
+use jfr_core::read::Constant;
 use jfr_core::{Chunk, Event};
 
 use super::source::Weight;
@@ -42,7 +43,15 @@ pub(super) struct Settings {
     config: [Option<u64>; 2],
 }
 
-const NAMES: [&str; 6] = ["period", "interval", "wall", "event", "cpuInterval", "wallInterval"];
+/// What a chunk's settings mean for later chunks that have none: async-profiler writes them only into the first.
+#[derive(Default)]
+pub(super) struct Lasting {
+    /// What an ambiguous sample with a thread state is.
+    pub with_state: Option<Kind>,
+    pub intervals: Vec<((&'static str, Kind), u64)>,
+}
+
+const NAMES: [&str; 7] = ["period", "interval", "wall", "nobatch", "event", "cpuInterval", "wallInterval"];
 
 /// The values of async-profiler's `event` whose interval is a time.
 const CLOCKS: [&str; 6] = ["cpu", "cpu-clock", "task-clock", "itimer", "ctimer", "wall"];
@@ -100,8 +109,7 @@ impl Settings {
         // Without a type for them, frees were not looked for, and every block would pass for a leak.
         let has_frees = || chunk.metadata().event_types().filter_map(Source::of).any(|any| any.weight == Weight::Free);
         match source.kind {
-            Kind::Cpu if source.is_ambiguous() && self.last("event") == Some("wall") => [None, Some(Kind::Wall)],
-            Kind::Cpu if source.is_ambiguous() && self.mixes_in_wall_samples(chunk) => {
+            Kind::Cpu if source.is_ambiguous() && self.with_state(chunk) != Some(Kind::Cpu) => {
                 [Some(Kind::Cpu), Some(Kind::Wall)]
             }
             Kind::NativeAlloc if has_frees() => [Some(Kind::NativeAlloc), Some(Kind::NativeLeak)],
@@ -109,19 +117,34 @@ impl Settings {
         }
     }
 
-    /// Whether async-profiler's `jdk.ExecutionSample` also holds wall-clock samples here. Those have a thread state,
-    /// where CPU samples have `STATE_DEFAULT`.
-    fn mixes_in_wall_samples(&self, chunk: &Chunk) -> bool {
-        let has_events = |name| {
-            let ty = chunk.metadata().type_by_name(name);
-            ty.is_some_and(|ty| chunk.tallies().iter().any(|tally| tally.type_id == ty.id()))
+    /// What a `jdk.ExecutionSample` with a thread state is, if this chunk tells. async-profiler's CPU samples have
+    /// `STATE_DEFAULT` wherever its wall-clock samples can be of the same type.
+    pub fn with_state(&self, chunk: &Chunk) -> Option<Kind> {
+        let has_batches = || {
+            let ty = chunk.metadata().type_by_name("profiler.WallClockSample");
+            self.last("nobatch") == Some("false")
+                || ty.is_some_and(|ty| chunk.tallies().iter().any(|tally| tally.type_id == ty.id()))
         };
-        let has_default_state = || {
-            let Some(ty) = chunk.metadata().type_by_name("jdk.types.ThreadState") else { return false };
-            let mut states = chunk.pools()[ty.index()].constants().iter();
-            states.any(|state| chunk.value_of(ty.index(), state).as_text().is_some_and(|name| name == "STATE_DEFAULT"))
-        };
-        self.last("wall").is_some() && !has_events("profiler.WallClockSample") && has_default_state()
+        match (self.last("event"), self.last("wall")) {
+            (Some("wall"), _) => Some(Kind::Wall),
+            (_, Some(_)) if !has_batches() && default_state(chunk).is_some() => Some(Kind::Wall),
+            _ if self.is_profiler && self.values.is_empty() => None,
+            _ => Some(Kind::Cpu),
+        }
+    }
+
+    pub fn lasting(&self, chunk: &Chunk) -> Lasting {
+        let mut intervals = Vec::new();
+        // Most chunks without settings are tiny, and the search through the types would show.
+        for ty in chunk.metadata().event_types().take_while(|_| !self.values.is_empty() || self.config != [None; 2]) {
+            if let Some(source) = Source::of(ty).filter(|source| matches!(source.weight, Weight::Intervals(_))) {
+                for kind in self.kinds(chunk, source).into_iter().flatten() {
+                    let last = self.intervals(chunk, ty, source, kind).at(i64::MAX);
+                    intervals.extend(last.map(|last| ((source.name, kind), last)));
+                }
+            }
+        }
+        Lasting { with_state: self.with_state(chunk), intervals }
     }
 
     /// The intervals at which events of `ty` were taken as samples of `kind`.
@@ -155,4 +178,12 @@ impl Settings {
     pub fn counts_events(&self) -> bool {
         self.last("event").is_some_and(|event| !CLOCKS.contains(&event))
     }
+}
+
+/// The thread state that async-profiler gives its CPU samples.
+pub(super) fn default_state(chunk: &Chunk) -> Option<ConstantId> {
+    let ty = chunk.metadata().type_by_name("jdk.types.ThreadState")?.index();
+    let is_default =
+        |state: &&Constant| chunk.value_of(ty, state).as_text().is_some_and(|name| name == "STATE_DEFAULT");
+    chunk.pools()[ty].constants().iter().find(is_default).map(|state| state.id)
 }

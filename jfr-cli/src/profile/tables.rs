@@ -1,15 +1,19 @@
 //! What samples refer to. Equal things have one id, whichever chunk or file they come from.
 
 use std::borrow::Cow;
+use std::cmp::Ordering;
 use std::fmt;
-use std::hash::{Hash, Hasher};
+use std::hash::{BuildHasher, Hash, Hasher};
 use std::marker::PhantomData;
 use std::num::NonZeroU32;
 use std::ops::Index;
 
 use foldhash::fast::RandomState;
-use indexmap::IndexSet;
+use indexmap::IndexMap;
+use indexmap::map::RawEntryApiV1;
+use indexmap::map::raw_entry_v1::RawEntryMut;
 use jfr_core::model::{BaseType, JavaType};
+use rayon::prelude::*;
 
 /// A position in a [`Table`] of `T`.
 pub struct Id<T>(NonZeroU32, PhantomData<fn() -> T>);
@@ -50,6 +54,20 @@ impl<T> PartialEq for Id<T> {
 
 impl<T> Eq for Id<T> {}
 
+impl<T> PartialOrd for Id<T> {
+    #[inline]
+    fn partial_cmp(&self, other: &Self) -> Option<Ordering> {
+        Some(self.cmp(other))
+    }
+}
+
+impl<T> Ord for Id<T> {
+    #[inline]
+    fn cmp(&self, other: &Self) -> Ordering {
+        self.0.cmp(&other.0)
+    }
+}
+
 impl<T> Hash for Id<T> {
     #[inline]
     fn hash<H: Hasher>(&self, state: &mut H) {
@@ -65,18 +83,18 @@ impl<T> fmt::Debug for Id<T> {
 
 /// Distinct values, in the order in which they were first seen.
 #[derive(Debug)]
-pub struct Table<T>(IndexSet<T, RandomState>);
+pub struct Table<T>(IndexMap<T, (), RandomState>);
 
 impl<T> Default for Table<T> {
     fn default() -> Self {
-        Self(IndexSet::default())
+        Self(IndexMap::default())
     }
 }
 
 impl<T: Hash + Eq> Table<T> {
     #[inline]
     pub fn intern(&mut self, value: T) -> Id<T> {
-        Id::new(self.0.insert_full(value).0)
+        Id::new(self.0.insert_full(value, ()).0)
     }
 
     pub fn len(&self) -> usize {
@@ -84,7 +102,16 @@ impl<T: Hash + Eq> Table<T> {
     }
 
     pub fn iter(&self) -> impl ExactSizeIterator<Item = &T> + Clone {
-        self.0.iter()
+        self.0.keys()
+    }
+}
+
+impl<T> IntoIterator for Table<T> {
+    type Item = T;
+    type IntoIter = indexmap::map::IntoKeys<T, ()>;
+
+    fn into_iter(self) -> Self::IntoIter {
+        self.0.into_keys()
     }
 }
 
@@ -93,7 +120,7 @@ impl<T> Index<Id<T>> for Table<T> {
 
     #[inline]
     fn index(&self, id: Id<T>) -> &T {
-        &self.0[id.index()]
+        self.0.get_index(id.index()).expect("the id is of this table").0
     }
 }
 
@@ -264,19 +291,39 @@ index_by!(Name => names, Method => methods, Frame => frames, Stack => stacks, Th
 #[derive(Default)]
 pub struct LooseStacks {
     pub methods: Vec<Method>,
-    pub frames: Vec<Frame>,
+    pub frames: Table<Frame>,
     pub stacks: Vec<Stack>,
 }
 
 impl Tables {
     /// The id of each of the stacks.
-    pub(super) fn absorb_stacks(&mut self, loose: LooseStacks) -> impl Iterator<Item = StackId> {
-        let methods: Vec<_> = loose.methods.into_iter().map(|method| self.methods.intern(method)).collect();
-        let frames = loose.frames.into_iter().map(|frame| Frame { method: methods[frame.method.index()], ..frame });
-        let frames: Vec<_> = frames.map(|frame| self.frames.intern(frame)).collect();
-        loose.stacks.into_iter().map(move |mut stack| {
-            stack.frames.iter_mut().for_each(|frame| *frame = frames[frame.index()]);
-            self.stacks.intern(stack)
-        })
+    pub(super) fn absorb_stacks(&mut self, shares: Vec<LooseStacks>) -> Vec<StackId> {
+        /// The workers have chunks to read, and fewer stacks are not worth the wait for one.
+        const MANY: usize = 32_768;
+        let count = shares.iter().map(|loose| loose.stacks.len()).sum();
+        let (table, mut ids) = (&mut self.stacks.0, Vec::with_capacity(count));
+        table.reserve(count);
+        for LooseStacks { methods, frames, mut stacks } in shares {
+            let methods: Vec<_> = methods.into_iter().map(|method| self.methods.intern(method)).collect();
+            self.frames.0.reserve(frames.len());
+            let frames = frames.iter().map(|frame| Frame { method: methods[frame.method.index()], ..*frame });
+            let frames: Vec<_> = frames.map(|frame| self.frames.intern(frame)).collect();
+            let translate = |stack: &mut Stack| {
+                stack.frames.iter_mut().for_each(|frame| *frame = frames[frame.index()]);
+                table.hasher().hash_one(stack)
+            };
+            let hashes: Vec<_> = match stacks.len() {
+                ..MANY => stacks.iter_mut().map(translate).collect(),
+                _ => stacks.par_iter_mut().map(translate).collect(),
+            };
+            for (stack, hash) in stacks.into_iter().zip(hashes) {
+                let entry = table.raw_entry_mut_v1().from_key_hashed_nocheck(hash, &stack);
+                ids.push(Id::new(entry.index()));
+                if let RawEntryMut::Vacant(entry) = entry {
+                    entry.insert_hashed_nocheck(hash, stack, ());
+                }
+            }
+        }
+        ids
     }
 }

@@ -14,7 +14,7 @@ use super::key_of;
 use super::rows::{Cell, RowGroup, Rows, timestamp};
 use crate::profile::stacks::Decoder;
 use crate::profile::tables::LooseStacks;
-use crate::profile::{Method, Stack, stable_name};
+use crate::profile::{Frame, Id, Method, Stack, stable_name};
 
 /// About how many frames make a row group.
 const GROUP_FRAMES: usize = 1 << 19;
@@ -80,9 +80,10 @@ impl KeyedStacks {
     }
 
     pub fn memory(&self) -> usize {
+        const FRAME_BYTES: usize = 40;
         const METHOD_BYTES: usize = 256;
         let stacks: usize = self.loose.stacks.iter().map(|stack| 48 + size_of_val(&*stack.frames)).sum();
-        stacks + size_of_val(&*self.loose.frames) + (self.loose.methods.len() + self.named.len()) * METHOD_BYTES
+        stacks + self.loose.frames.len() * FRAME_BYTES + (self.loose.methods.len() + self.named.len()) * METHOD_BYTES
     }
 }
 
@@ -116,7 +117,8 @@ impl<'a> StackKeys<'a> {
             self.decoder.add(trace);
             let LooseStacks { methods, frames, stacks } = &self.decoder.loose;
             self.method_keys.extend(methods[self.method_keys.len()..].iter().map(method_key));
-            self.frame_keys.extend(frames[self.frame_keys.len()..].iter().map(|frame| {
+            self.frame_keys.extend((self.frame_keys.len()..frames.len()).map(|at| {
+                let frame = frames[Id::new(at)];
                 let parts =
                     [self.method_keys[frame.method.index()], frame.line.into(), key_of(frame.ty.name().as_bytes())];
                 key_of(parts.map(i64::to_le_bytes).as_flattened()).to_le_bytes()
@@ -165,8 +167,8 @@ pub fn encode_methods(methods: &[(i64, &Method)]) -> Result<Vec<RowGroup>> {
 pub fn encode_stacks(stacks: &[(i64, (&KeyedStacks, &Stack))]) -> Result<Vec<RowGroup>> {
     let frames: usize = stacks.iter().map(|(_, (_, stack))| stack.frames.len() + 1).sum();
     encode(Keyed::Stacks, stacks, stacks.len().div_ceil(frames / GROUP_FRAMES + 1), |rows, &(key, (owner, stack))| {
-        let frames = stack.frames.iter().map(|frame| &owner.loose.frames[frame.index()]);
-        let method = |frame: &crate::profile::Frame| Cell::Long(owner.method_keys[frame.method.index()]);
+        let frames = stack.frames.iter().map(|frame| &owner.loose.frames[*frame]);
+        let method = |frame: &Frame| Cell::Long(owner.method_keys[frame.method.index()]);
         let top = frames.clone().next().map_or(Cell::Null(0), method);
         rows.push([Cell::Long(key), Cell::Boolean(stack.is_truncated), top]);
         let [.., methods, lines, types] = &mut rows.columns[..] else { return };
