@@ -15,6 +15,9 @@ import { OTHER_TYPE } from "./data.js";
  * @property {() => Box[]} children In order of name.
  */
 
+/** @type {(parent: Box | null) => number} */
+const depthUnder = (parent) => (parent ? parent.depth + 1 : 0);
+
 /**
  * A node of the call tree.
  * @implements {Box}
@@ -29,8 +32,7 @@ export class CalleeBox {
     this.sides = sides;
     this.parent = parent;
     this.node = node;
-    /** @type {number} */
-    this.depth = parent ? parent.depth + 1 : 0;
+    this.depth = depthUnder(parent);
     this.name = sides[0].profile.name[node];
     this.type = sides[0].profile.type[node];
     this.total = sides[0].total[node];
@@ -110,8 +112,7 @@ export class CallerBox {
   constructor(strands, parent, name, type) {
     this.strands = strands;
     this.parent = parent;
-    /** @type {number} */
-    this.depth = parent ? parent.depth + 1 : 0;
+    this.depth = depthUnder(parent);
     this.name = name;
     this.type = type;
     this.total = 0;

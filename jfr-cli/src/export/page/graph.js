@@ -163,7 +163,10 @@ export class Graph {
    */
   reveal(box, below) {
     const { scroller } = this;
-    const top = Math.min(Math.max(scroller.scrollTop, (box.depth + 1 + below) * ROW - scroller.clientHeight), box.depth * ROW);
+    const top = Math.min(
+      Math.max(scroller.scrollTop, (box.depth + 1 + below) * ROW - scroller.clientHeight),
+      box.depth * ROW,
+    );
     this.extend(box.depth + below + 1);
     this.draw();
     scroller.scrollTop = top;

@@ -113,7 +113,13 @@ function graphKeys(view) {
     ["Enter", () => zoom(graph.cursor)],
     ["Backspace", () => zoom(graph.zoomed?.parent)],
     ["Escape", () => undo(view)],
-    ["/", () => {view.searchField.focus(); view.searchField.select();}],
+    [
+      "/",
+      () => {
+        view.searchField.focus();
+        view.searchField.select();
+      },
+    ],
     ["n", () => view.visitMatch(1)],
     ["N", () => view.visitMatch(-1)],
     ["t", () => view.threadField.focus()],

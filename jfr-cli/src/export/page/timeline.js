@@ -12,6 +12,9 @@ const BAR = 5;
 /** Slots for one press of a key. */
 const STRIDE = 20;
 
+/** Milliseconds between the axis's labels. */
+const TICKS = [1, 10, 100, 500, 1e3, 2e3, 5e3, 1e4, 3e4, 6e4, 3e5, 6e5, 18e5, 36e5, 108e5, 432e5];
+
 export class Timeline {
   /**
    * @param {PageInfo} page
@@ -74,7 +77,7 @@ export class Timeline {
 
   /** The offset from the start. @param {number} slot */
   offset(slot) {
-    return slot === 0 ? "0" : showAmount((slot / this.page.slots) * this.page.duration * 1e6, "nanoseconds");
+    return slot === 0 ? "0" : showAmount(Math.round((slot / this.page.slots) * this.page.duration * 1e3) * 1e3, "nanoseconds");
   }
 
   /** The selected time, in words. */
@@ -83,7 +86,7 @@ export class Timeline {
       return `from ${this.offset(this.range[0])} to ${this.offset(this.range[1])}`;
     }
     const start = new Date(this.page.start).toISOString().replace("T", " ").slice(0, 19);
-    return `in ${this.offset(this.page.slots)} from ${start} UTC`;
+    return `in a recording of ${this.offset(this.page.slots)} from ${start} UTC`;
   }
 
   draw() {
@@ -108,10 +111,12 @@ export class Timeline {
     drawBars("bar");
 
     context.fillStyle = themeColour("faint");
-    const ticks = width > 700 ? 10 : 4;
-    for (let tick = 0; tick <= ticks; tick++) {
-      context.textAlign = tick === 0 ? "left" : tick === ticks ? "right" : "center";
-      context.fillText(this.offset((tick * slots) / ticks), (tick * width) / ticks, height + AXIS / 2 + 2);
+    const { duration } = this.page;
+    const gap = TICKS.find((gap) => (gap / duration) * width >= 90) ?? duration / 4;
+    for (let time = 0; (time / duration) * width < width - 24; time += gap) {
+      const x = (time / duration) * width;
+      context.fillRect(x, height, 1, AXIS - 2);
+      context.fillText(this.offset((time / duration) * slots).replace(/\.0+ /, " "), x + 4, height + AXIS / 2 + 2);
     }
     if (this.range) {
       const [left, right] = this.range.map((slot) => (slot / slots) * width);

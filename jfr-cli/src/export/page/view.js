@@ -215,7 +215,8 @@ export class View {
   /** @param {Box} box */
   describe(box) {
     /** @type {(weight: number, side: number) => string} */
-    const show = (weight, side) => `${showAmount(weight, this.profile.info.unit)} (${showShare(this.share(weight, side))})`;
+    const show = (weight, side) =>
+      `${showAmount(weight, this.profile.info.unit)} (${showShare(this.share(weight, side))})`;
     const lines = [this.name(box)];
     if (this.page.comparison) {
       const [before, after] = this.compared(box);
