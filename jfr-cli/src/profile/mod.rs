@@ -4,18 +4,28 @@
 //! for which kind and what a sample weighs, and `combine.rs` keeps anything from counting twice.
 
 mod combine;
+pub mod compare;
 mod extract;
 mod kind;
+mod known_frames;
+mod normalise;
+mod plan;
+mod scan;
+mod select;
 mod settings;
 mod source;
-mod stacks;
-mod tables;
+pub mod stacks;
+mod sums;
+pub mod tables;
+pub mod tree;
 
 use std::ops::Range;
 
 use foldhash::HashMap;
 
 pub use kind::{Kind, Unit};
+pub use normalise::stable_name;
+pub use select::Selection;
 pub use source::Source;
 pub use tables::{
     Frame, FrameId, FrameType, Id, Method, MethodId, Name, NameId, Stack, StackId, Tables, Thread, ThreadId,
@@ -30,6 +40,8 @@ use crate::query::time::TimeRange;
 #[derive(Debug, Clone, Default)]
 pub struct Request {
     pub kinds: Vec<Kind>,
+    /// Whether the kinds are alternatives, of which only the first that was recorded is wanted.
+    pub first_only: bool,
     /// Of the event types that this accepts, the best are taken.
     pub events: TypeFilter,
     /// Offsets count from the start of each file.
@@ -38,6 +50,13 @@ pub struct Request {
     pub times: bool,
     /// Whether span ids and endpoints are read.
     pub spans: bool,
+}
+
+impl Request {
+    fn kinds_needed(&self, recorded: &[Kind]) -> &[Kind] {
+        let first = self.kinds.iter().position(|kind| self.first_only && recorded.contains(kind));
+        first.map_or(&self.kinds, |first| &self.kinds[..=first])
+    }
 }
 
 /// One event, or several that differ only in time and weight.
@@ -82,7 +101,7 @@ pub struct Profile {
     pub passed_over: Vec<&'static str>,
 }
 
-/// Samples of one event type from one chunk, in no order.
+/// Some samples of one event type from one chunk, in no order.
 #[derive(Debug)]
 pub struct Run {
     pub source: &'static Source,
@@ -101,6 +120,18 @@ impl Profile {
         self.samples().fold(0, |sum, sample| sum.saturating_add(sample.value))
     }
 
+    /// Gives up the weights, for where they are not known of all samples.
+    pub fn weigh_by_count(&mut self) {
+        self.runs.iter_mut().flat_map(|run| &mut run.samples).for_each(|sample| sample.value = sample.count);
+        (self.unit, self.period) = (Unit::Samples, None);
+    }
+
+    /// Such as `1200 samples, 12.0 s`.
+    pub fn size(&self) -> String {
+        let count = Unit::Samples.show(self.count());
+        if self.unit == Unit::Samples { count } else { format!("{count}, {}", self.unit.show(self.total())) }
+    }
+
     /// The number of samples.
     pub fn count(&self) -> u64 {
         self.samples().fold(0, |sum, sample| sum.saturating_add(sample.count))
@@ -117,13 +148,20 @@ pub struct Profiles {
     pub time: Range<i64>,
     /// The id of each process, where it is known.
     pub pids: Vec<Option<i64>>,
+    /// The kinds that the recordings' event types are for, asked for or not.
+    pub recorded: Vec<Kind>,
     endpoints: HashMap<u64, NameId>,
 }
 
 impl Profiles {
     /// Reads all that can be read. Damage is reported on standard error, and shows in the status.
     pub fn read(inputs: &[Input], request: &Request) -> anyhow::Result<(Self, Status)> {
-        let mut combiner = combine::Combiner::new(request);
+        Self::read_into(Tables::default(), inputs, request)
+    }
+
+    /// Like [`read`](Self::read), but adds to the tables of other recordings, so that ids can be compared.
+    pub fn read_into(tables: Tables, inputs: &[Input], request: &Request) -> anyhow::Result<(Self, Status)> {
+        let mut combiner = combine::Combiner::new(request, tables);
         let request = request.clone();
         let job = move |chunk: &_, damage: &mut _| extract::Part::of(chunk, &request, damage);
         let status = for_each_chunk(inputs, job, |file, part| combiner.add(file, part))?;
@@ -132,6 +170,29 @@ impl Profiles {
 
     pub fn get(&self, kind: Kind) -> Option<&Profile> {
         self.list.iter().find(|profile| profile.kind == kind)
+    }
+
+    /// The methods at the top of a profile's stacks by name, each with its share of the weight; the largest first.
+    pub fn hottest(&self, profile: &Profile) -> Vec<(String, f64)> {
+        let mut by_stack = vec![0.0; self.tables.stacks.len()];
+        profile.samples().for_each(|sample| by_stack[sample.key.stack.index()] += sample.value as f64);
+        let mut by_method = vec![0.0; self.tables.methods.len()];
+        for (stack, weight) in self.tables.stacks.iter().zip(&by_stack).filter(|(_, weight)| **weight > 0.0) {
+            stack.frames.first().into_iter().for_each(|&top| by_method[self.tables[top].method.index()] += weight);
+        }
+        let mut by_name: HashMap<String, f64> = HashMap::default();
+        for (method, weight) in self.tables.methods.iter().zip(by_method).filter(|(_, weight)| *weight > 0.0) {
+            *by_name.entry(method.full_name()).or_default() += weight;
+        }
+        let total: f64 = by_stack.iter().sum();
+        let mut hottest: Vec<_> = by_name.into_iter().map(|(name, weight)| (name, weight / total)).collect();
+        hottest.sort_by(|a, b| b.1.total_cmp(&a.1).then_with(|| a.0.cmp(&b.0)));
+        hottest
+    }
+
+    /// For the end of a command, where freeing each stack would only delay the exit.
+    pub fn abandon(self) {
+        std::mem::forget(self);
     }
 
     /// The endpoint that was being served, such as `GET /search`.
