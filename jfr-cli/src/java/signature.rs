@@ -26,11 +26,3 @@ pub fn parameters(out: &mut Vec<u8>, descriptor: Option<&str>) {
     }
     push(")");
 }
-
-/// A class's name with dots, and an array's with brackets: `[[I` is `int[][]`.
-pub fn class_name(stored: &str) -> String {
-    match JavaType::parse_all(if stored.starts_with('[') { stored } else { "" }).and_then(|mut types| types.next()) {
-        Some(array) => base_name(array).replace('/', ".") + &"[]".repeat(array.dimensions),
-        None => stored.replace('/', "."),
-    }
-}

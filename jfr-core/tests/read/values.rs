@@ -1,4 +1,5 @@
 use jfr_core::model::{Timespan, Timestamp, TimestampUnit, Unit};
+use jfr_core::read::Stored;
 use jfr_core::{Event, Reader, Value};
 use jfr_testdata::assemble::{Chunk, SECOND, V, raw, stack};
 use jfr_testdata::{RECORDINGS, fields};
@@ -142,5 +143,33 @@ fn the_metadata_of_every_jdk() {
         assert!(request.field("responseSize").unwrap().is_unsigned());
         assert!(request.settings().iter().any(|setting| &*setting.name == "threshold"));
         assert_eq!(chunk.metadata().region().utc_offset_seconds(), 19_800);
+    }
+}
+
+#[test]
+fn passing_over_elements_and_picking_fields_agree_with_reading_them_all() {
+    for fixed_width in [false, true] {
+        let mut chunk = Chunk { fixed_width, ..Chunk::at(0) };
+        chunk.constant("StackTrace", 1, stack(&[1; 40]));
+        let chunk = only_chunk(chunk.bytes());
+        let frames = chunk.events().next().unwrap().unwrap().get_path("stackTrace.frames").unwrap().as_array().unwrap();
+        let shown: Vec<String> = frames.iter().map(|frame| format!("{frame:?}")).collect();
+        for step in [1, 3, 39, 40, 99] {
+            let stepped = frames.iter().step_by(step).map(|frame| format!("{frame:?}"));
+            assert!(stepped.eq(shown.iter().step_by(step).cloned()), "{step}");
+        }
+
+        for event in chunk.events().map(Result::unwrap) {
+            let (mut picker, count) = (event.picker(), event.ty().fields().len());
+            for index in (0..count).chain((0..count).rev()) {
+                let (field, stored) = picker.pick(index).unwrap();
+                let picked = match stored {
+                    Stored::Value(value) => value,
+                    Stored::Reference(ty, id) => chunk.constant(ty, id),
+                };
+                assert_eq!(format!("{picked:?}"), format!("{:?}", event.value(field)));
+            }
+            assert!(picker.pick(count).is_none());
+        }
     }
 }

@@ -5,13 +5,13 @@ use jfr_core::model::{ChunkOffset, ConstantId, Known, Role};
 use jfr_core::read::{Class, ClassLoader, Frame, Method, StackTrace, Thread, ThreadGroup};
 use jfr_core::{Object, Value};
 
-use crate::java::signature::{class_name, parameters};
-use crate::profile;
+use crate::java::signature::parameters;
+use crate::profile::{self, tables::source_name};
 use crate::query::cell::Cell;
 use crate::query::lexicon::{Kind, Lexicon, Member};
 
 pub fn class(stored: &str, lexicon: &mut Lexicon) -> Cell {
-    lexicon.intern(Kind::Class, &class_name(stored), &[])
+    lexicon.intern(Kind::Class, &source_name(stored), &[])
 }
 
 pub fn method(method: &profile::Method, lexicon: &mut Lexicon) -> Cell {
@@ -78,7 +78,7 @@ impl Names {
                 // Nothing but its id tells a loader from the others of its class.
                 let id = lexicon.member(Cell::whole(object.id().unwrap_or_default().0.into()));
                 let name = ClassLoader::of(value)?.class()?.name()?;
-                lexicon.intern(Kind::Class, &class_name(&name.to_str()), &[id])
+                lexicon.intern(Kind::Class, &source_name(&name.to_str()), &[id])
             }
             _ => return None,
         })
