@@ -16,10 +16,7 @@ const TYPES: &str = r#"<Metadata>
     <Field name="peer" type="app.Peer" struct="true"/>
   </Event>
   <Event name="app.Note"><Field name="path" type="string"/><Field name="size" type="string"/></Event>
-  <Event name="datadog.Scope" duration="true" thread="true">
-    <Field name="operationName" type="string"/>
-    <Field name="cpuTime" type="long" contentType="nanos"/>
-  </Event>
+  <Event name="app.Unused"/>
 </Metadata>"#;
 
 /// 2027-01-15T08:00:00Z
@@ -268,7 +265,7 @@ fn a_mistake_is_shown_at_its_place() {
 #[test]
 fn types_and_fields_are_listed() {
     let bytes = recording(&[], &calls());
-    assert_eq!(rows_of(&["query", "show events"], &bytes), "app.Call,5 | app.Note,1 | datadog.Scope,0");
+    assert_eq!(rows_of(&["query", "show events"], &bytes), "app.Call,5 | app.Note,1 | app.Unused,0");
     assert!(rows_of(&["query", "SHOW EVENTS;", "--to", "2s"], &bytes).starts_with("app.Call,2 | app.Note,0"));
     assert!(rows_of(&["query", "SHOW FIELDS Note"], &bytes).ends_with("app.Note,size,String,"));
 }

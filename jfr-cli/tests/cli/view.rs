@@ -177,10 +177,8 @@ fn endpoints_get_the_samples_of_their_spans() {
 fn scopes_set_wall_against_cpu_time() {
     let scope =
         |name, wall: i64, cpu: i64| ("datadog.Scope", json!({"operationName": name, "duration": wall, "cpuTime": cpu}));
-    let bytes = recording(
-        &[],
-        &[scope("db", 100, 25), scope("db", 300, i64::MIN), scope("parse", 50, 50), scope("io", 9, i64::MIN)],
-    );
+    let bytes =
+        samples(&[scope("db", 100, 25), scope("db", 300, i64::MIN), scope("parse", 50, 50), scope("io", 9, i64::MIN)]);
     assert_eq!(
         rows_of(&["view", "scopes"], &bytes),
         "db,2,200,300,300,400,25,0.25 | parse,1,50,50,50,50,50,1.0 | io,1,9,9,9,9,,"
