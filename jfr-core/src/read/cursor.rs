@@ -58,6 +58,7 @@ pub(crate) struct Cursor<'a> {
 }
 
 impl<'a> Cursor<'a> {
+    #[inline(always)]
     pub fn new(bytes: &'a [u8], at: usize, integers: Integers) -> Self {
         Self { bytes, at, end: bytes.len(), integers }
     }
@@ -144,6 +145,12 @@ impl<'a> Cursor<'a> {
             }
         };
         self.check().map(|()| string)
+    }
+
+    /// The id of the string at the cursor, if it is in the pool.
+    #[inline(always)]
+    pub fn pooled_string(&mut self) -> Option<ConstantId> {
+        (self.byte() == 2).then(|| ConstantId(self.long()))
     }
 
     #[inline(always)]

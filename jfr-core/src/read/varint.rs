@@ -34,6 +34,15 @@ pub(crate) fn decode(bytes: &[u8], at: usize) -> (u64, usize) {
     decode_with(bytes, at, pack)
 }
 
+/// Like [`decode`], where most numbers take one byte: the next field then need not wait for this one's length.
+#[inline(always)]
+pub(crate) fn decode_short(bytes: &[u8], at: usize) -> (u64, usize) {
+    match bytes.get(at) {
+        Some(&byte) if byte < 0x80 => (byte.into(), 1),
+        _ => decode(bytes, at),
+    }
+}
+
 /// Like [`decode`], with the processor's own way to [`pack`].
 #[inline(always)]
 pub(crate) fn decode_with(bytes: &[u8], at: usize, pack: impl Fn(u64) -> u64) -> (u64, usize) {
@@ -69,6 +78,13 @@ pub(crate) fn ends(continued: u64) -> u64 {
         runs &= !(ninth ^ ninth.wrapping_sub(1));
     }
     ends
+}
+
+/// Whether `count` varints surely end within the `len` bytes from `at`. It is quick because it need not find where.
+#[inline(always)]
+pub(crate) fn surely_within(bytes: &[u8], at: usize, len: usize, count: usize) -> bool {
+    let last_bytes = !top_bits::<32>(&load(bytes, at)) & ((1 << len.min(32)) - 1);
+    (last_bytes as u32).count_ones() as usize >= count
 }
 
 /// Like [`skip`], for the few varints of one struct.
@@ -148,6 +164,7 @@ mod tests {
                 count += 1;
                 prop_assert_eq!(skip(&bytes, 0, count, bytes.len()), at);
                 prop_assert_eq!(skip_few(&bytes, 0, count, bytes.len()), at);
+                prop_assert!(!surely_within(&bytes, 0, at - 1, count));
             }
             prop_assert!(skip(&bytes, 0, usize::MAX, bytes.len()) > bytes.len());
         }
