@@ -1,17 +1,15 @@
 //! `jfrtool flame`
 
-use std::fmt::Write as _;
 use std::io::Write;
 use std::path::{Path, PathBuf};
 
 use anyhow::Context;
-use jfr_validate::render::printable;
 
 use crate::Status;
 use crate::export::flame::write_page;
 use crate::input::{Input, with_folders_searched};
 use crate::output::{CANNOT_WRITE, Stdout};
-use crate::profile::{Kind, Profiles, Selection};
+use crate::profile::{Kind, Selection};
 
 /// Draw a flame graph, as one page that works offline
 ///
@@ -46,26 +44,12 @@ pub struct Args {
 impl Args {
     pub fn run(self) -> anyhow::Result<Status> {
         let inputs = with_folders_searched(&self.files)?;
-        let (profiles, status) = write_page(&inputs, &self.output, &self.kind, &self.selection, self.title.as_deref())?;
+        let (summary, status) = write_page(&inputs, &self.output, &self.kind, &self.selection, self.title.as_deref())?;
         // With /dev/stdout, the summary would end up in the page.
         if self.output != Path::new("-") && !self.output.starts_with("/dev") {
-            let summary = format!("Wrote {}\n{}", self.output.display(), summary(&profiles));
+            let summary = format!("Wrote {}\n{summary}", self.output.display());
             Stdout::open().and_then(|mut out| out.write_all(summary.as_bytes())).context(CANNOT_WRITE)?;
         }
-        profiles.abandon();
         Ok(status)
     }
-}
-
-/// A line for each profile, with its hottest method.
-fn summary(profiles: &Profiles) -> String {
-    let mut text = String::new();
-    for profile in &profiles.list {
-        _ = write!(text, "  {}: {}", profile.kind.title(), profile.size());
-        if let Some((name, share)) = profiles.hottest(profile).first() {
-            _ = write!(text, "; {:.1}% in {}", share * 100.0, printable(name));
-        }
-        text.push('\n');
-    }
-    text
 }

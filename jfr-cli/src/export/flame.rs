@@ -1,9 +1,11 @@
 //! The flame graph page: one file that holds its style, script and data. `page/data.js` reads what is written here.
 
+use std::fmt::Write as _;
 use std::io::{self, Write};
 use std::path::Path;
 
 use base64::prelude::{BASE64_STANDARD, Engine};
+use jfr_validate::render::printable;
 use rayon::prelude::*;
 use serde::Serialize;
 
@@ -72,14 +74,14 @@ struct Row {
     value: u64,
 }
 
-/// Writes the page for recordings to `path`, and returns what it shows. Empty `kinds` stands for all.
+/// Writes the page for recordings to `path`, and returns a line on each profile. Empty `kinds` stands for all.
 pub fn write_page(
     inputs: &[Input],
     path: &Path,
     kinds: &[Kind],
     selection: &Selection,
     title: Option<&str>,
-) -> anyhow::Result<(Profiles, Status)> {
+) -> anyhow::Result<(String, Status)> {
     let destination = Destination::open(path, inputs, false)?;
     let kinds = if kinds.is_empty() { Kind::all() } else { kinds.to_vec() };
     let request = Request { kinds, times: true, ..Request::default() };
@@ -87,19 +89,36 @@ pub fn write_page(
 
     let (start, length) = (profiles.time.start, profiles.time.end.abs_diff(profiles.time.start).max(1) as f64);
     let slot = |_, time: i64| ((time.saturating_sub(start) as f64 / length * f64::from(SLOTS)) as u32).min(SLOTS - 1);
-    let labels = Labels::new(&profiles.tables, &profiles.list, Style { truncation: true, ..Style::default() });
-    let graph = |profile| Graph::new(&profiles.tables, &labels, &[profile], slot);
+    let graphs = || {
+        let labels = Labels::new(&profiles.tables, &profiles.list, Style { truncation: true, ..Style::default() });
+        profiles.list.par_iter().map(|profile| Graph::new(&profiles.tables, &labels, &[profile], slot)).collect()
+    };
+    let (graphs, summary) = rayon::join(graphs, || summary(&profiles));
     let page = Page {
         title: title.unwrap_or(&name_of(inputs)),
         start: start as f64 / 1e6,
         duration: length / 1e6,
         slots: SLOTS,
         comparison: None,
-        graphs: profiles.list.par_iter().map(graph).collect(),
+        graphs,
     }
     .render();
     destination.write(|out| page.iter().try_for_each(|part| out.write_all(part.as_bytes())))?;
-    Ok((profiles, status))
+    profiles.abandon();
+    Ok((summary, status))
+}
+
+/// A line for each profile, with its hottest method.
+fn summary(profiles: &Profiles) -> String {
+    let mut text = String::new();
+    for profile in &profiles.list {
+        _ = write!(text, "  {}: {}", profile.kind.title(), profile.size());
+        if let Some((name, share)) = profiles.hottest(profile).first() {
+            _ = write!(text, "; {:.1}% in {}", share * 100.0, printable(name));
+        }
+        text.push('\n');
+    }
+    text
 }
 
 /// The differential flame graph of two profiles.

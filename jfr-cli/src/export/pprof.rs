@@ -1,5 +1,6 @@
 //! pprof's `profile.proto`, gzipped.
 
+use std::hint::black_box;
 use std::io::{self, Write};
 
 use prost::Message;
@@ -97,7 +98,7 @@ struct Function {
 /// Ids are text too: pprof would scale and round a number.
 const LABELS: [&str; 7] = ["thread", "thread_id", "state", "class", "endpoint", "span_id", "root_span_id"];
 
-const SAMPLES_IN_BLOCK: usize = 2048;
+const SAMPLES_IN_BLOCK: usize = 1024;
 
 pub fn write(out: &mut dyn Write, profiles: &Profiles, profile: &profile::Profile) -> io::Result<()> {
     let tables = &profiles.tables;
@@ -122,12 +123,15 @@ pub fn write(out: &mut dyn Write, profiles: &Profiles, profile: &profile::Profil
     let texts: Vec<_> = texts.collect();
 
     let values = sample_type.len();
-    let (varints, no_stack): (Vec<_>, _) = (frames.into_iter().map(varint).collect(), varint(no_stack));
+    let scratch = &mut Vec::new();
+    let varints: Vec<_> = frames.into_iter().map(|number| varint(number, scratch)).collect();
+    let no_stack = varint(no_stack, scratch);
     let encode_samples = |block: usize| {
         let [mut bytes, mut sample, mut label, mut ids] = [const { Vec::new() }; 4];
         let samples = &samples[block..samples.len().min(block + SAMPLES_IN_BLOCK)];
         // Stacks are scattered in memory. Looking at all first lets the processor fetch them side by side.
         let stacks: Vec<_> = samples.iter().map(|sample| &*tables[sample.key.stack].frames).collect();
+        black_box(stacks.iter().flat_map(|stack| stack.iter().step_by(16)).fold(0, |all, frame| all ^ frame.index()));
         bytes.reserve(stacks.iter().map(|stack| 2 * stack.len() + 32).sum());
         for ((Sample { count, value, .. }, stack), texts) in samples.iter().zip(stacks).zip(&texts[block..]) {
             // Whole words are copied and then overwritten in part, since the lengths cannot be predicted.
@@ -182,9 +186,9 @@ pub fn write(out: &mut dyn Write, profiles: &Profiles, profile: &profile::Profil
 }
 
 /// A number's varint in the low bytes of a word, and its length in the highest.
-fn varint(number: u32) -> u64 {
-    let mut bytes = Vec::with_capacity(8);
-    push_varint(&mut bytes, number.into());
+fn varint(number: u32, bytes: &mut Vec<u8>) -> u64 {
+    bytes.clear();
+    push_varint(bytes, number.into());
     bytes.iter().rev().fold(0, |word, byte| word << 8 | u64::from(*byte)) | (bytes.len() as u64) << 56
 }
 

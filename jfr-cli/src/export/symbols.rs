@@ -3,7 +3,7 @@
 use foldhash::fast::RandomState;
 use indexmap::IndexSet;
 
-use crate::profile::{Id, Kind, Method, MethodId, Profile, Sample, Tables, Unit};
+use crate::profile::{Frame, Kind, Method, MethodId, Profile, Sample, Tables, Unit};
 
 /// String 0 is empty.
 pub struct Strings(IndexSet<String, RandomState>);
@@ -41,29 +41,28 @@ pub struct Symbols {
 
 impl Symbols {
     pub fn new(tables: &Tables, profile: &Profile) -> Self {
-        let mut used = vec![false; tables.stacks.len()];
-        profile.samples().for_each(|sample| used[sample.key.stack.index()] = true);
-        let count_uses = || {
-            let (mut uses, mut lacks_stack) = (vec![0u32; tables.frames.len()], false);
-            for (stack, _) in tables.stacks.iter().zip(used).filter(|(_, used)| *used) {
-                stack.frames.iter().for_each(|frame| uses[frame.index()] = uses[frame.index()].saturating_add(1));
-                lacks_stack |= stack.frames.is_empty();
-            }
-            (uses, lacks_stack)
-        };
-        let (samples, (uses, lacks_stack)) = rayon::join(|| profile.sums(tables), count_uses);
-        // The commonest frames get the numbers that take one or two bytes.
-        let mut order: Vec<_> = (0..uses.len()).filter(|&frame| uses[frame] > 0).collect();
-        order.sort_by_key(|&frame| std::cmp::Reverse(uses[frame]));
+        let (samples, rest) = rayon::join(|| profile.sums(tables), || Self::without_samples(tables, profile));
+        Self { samples, ..rest }
+    }
+
+    fn without_samples(tables: &Tables, profile: &Profile) -> Self {
+        let mut used_stacks = vec![false; tables.stacks.len()];
+        profile.samples().for_each(|sample| used_stacks[sample.key.stack.index()] = true);
+        let stacks = tables.stacks.iter().zip(&used_stacks).filter_map(|(stack, is_used)| is_used.then_some(stack));
+        let lacks_stack = stacks.clone().any(|stack| stack.frames.is_empty());
+        // Every frame is in some stack, so the search is only needed where samples were left out.
+        let has_all = !used_stacks.contains(&false);
+        let mut used = vec![has_all; tables.frames.len()];
+        stacks.take_while(|_| !has_all).flat_map(|stack| &stack.frames).for_each(|frame| used[frame.index()] = true);
 
         let mut methods: IndexSet<MethodId, RandomState> = IndexSet::default();
         let mut locations: IndexSet<(u32, u32), RandomState> = IndexSet::default();
-        let mut frames = vec![0; uses.len()];
-        for at in order {
-            let frame = tables.frames[Id::new(at)];
+        let mut location = |frame: &Frame| {
             let function = methods.insert_full(frame.method).0 as u32 + 1;
-            frames[at] = locations.insert_full((function, frame.line)).0 as u32 + 1;
-        }
+            locations.insert_full((function, frame.line)).0 as u32 + 1
+        };
+        let frames = tables.frames.iter().zip(used).map(|(frame, is_used)| if is_used { location(frame) } else { 0 });
+        let frames = frames.collect();
         let mut strings = Strings(IndexSet::from_iter([String::new()]));
         let mut functions: Vec<_> =
             methods.iter().map(|&method| Function::new(&tables[method], &mut strings)).collect();
@@ -72,7 +71,7 @@ impl Symbols {
             locations.insert((functions.len() as u32, 0));
         }
         let no_stack = locations.len() as u32;
-        Self { strings, functions, locations: locations.into_iter().collect(), frames, no_stack, samples }
+        Self { strings, functions, locations: locations.into_iter().collect(), frames, no_stack, samples: Vec::new() }
     }
 }
 

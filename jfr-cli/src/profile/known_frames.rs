@@ -18,9 +18,14 @@ const SHORT: usize = 12;
 const FEWEST_SLOTS: usize = 1 << 8;
 const MOST_SLOTS: usize = 1 << 17;
 
-/// By the number of bytes to keep. Past 16, no bytes are a frame.
-static MASKS: [Bytes; 34] = {
-    let (mut masks, mut length) = ([0; 34], 1);
+/// How many bytes are looked at in one go.
+const WINDOW: usize = 64;
+/// Each must end in the window, and leave room to load it from there.
+const FRAMES_IN_WINDOW: usize = 4;
+
+/// By the number of bytes to keep.
+static MASKS: [Bytes; 17] = {
+    let (mut masks, mut length) = ([0; 17], 1);
     while length <= 16 {
         masks[length] = Bytes::MAX >> (128 - 8 * length);
         length += 1;
@@ -36,15 +41,23 @@ pub(super) struct KnownFrames {
     slots: Vec<Slot>,
 }
 
-/// The bytes that `varints` varints take at the start of `window`, and their number, which is over 16 if they do not end.
+/// A bit for each byte that ends a varint. Finding them for several frames at once keeps each frame from waiting for
+/// the one before it.
 #[inline(always)]
-fn measure(window: &[u8; 16], varints: usize) -> (Bytes, usize) {
+fn ends_in(window: &[u8; WINDOW]) -> u64 {
     // The product gathers the top bit of each byte.
-    let top_bits = |word: u64| ((word & 0x8080_8080_8080_8080).wrapping_mul(0x0002_0408_1020_4081) >> 56) as u32;
-    let window = Bytes::from_le_bytes(*window);
-    let ends = !(top_bits(window as u64) | top_bits((window >> 64) as u64) << 8);
-    let length = (1..varints).fold(ends, |ends, _| ends & ends.wrapping_sub(1)).trailing_zeros() as usize + 1;
-    (window & MASKS[length], length)
+    let ends =
+        |word: &[u8; 8]| (!u64::from_le_bytes(*word) & 0x8080_8080_8080_8080).wrapping_mul(0x0002_0408_1020_4081) >> 56;
+    window.as_chunks().0.iter().enumerate().fold(0, |all, (at, word)| all | ends(word) << (8 * at))
+}
+
+/// The frame that starts at `start` in the window, and its length, if that is at most 16. Takes its `ends` away.
+#[inline(always)]
+fn take_frame(window: &[u8; WINDOW], start: usize, ends: &mut u64, varints: usize) -> Option<(Bytes, usize)> {
+    let last = (1..varints).fold(*ends, |ends, _| ends & ends.wrapping_sub(1));
+    *ends = last & last.wrapping_sub(1);
+    let length = last.trailing_zeros() as usize + 1 - start;
+    Some((Bytes::from_le_bytes(*window.get(start..)?.first_chunk()?) & MASKS.get(length)?, length))
 }
 
 #[inline(always)]
@@ -66,26 +79,34 @@ impl KnownFrames {
 
     #[inline(always)]
     fn run(&mut self, bytes: &[u8], frames: &mut [FrameId], varints: usize) -> (usize, usize) {
-        let (mut rest, slots) = (bytes, &mut self.slots[..]);
-        for (done, frame) in frames.iter_mut().enumerate() {
-            let Some(window) = rest.first_chunk() else { return (done, bytes.len() - rest.len()) };
-            let (own, length) = measure(window, varints);
-            let slot = &mut slots[slot_of(own, slots.len())];
-            *frame = match *slot {
-                Slot(low, high, Some(id)) if low == own as u64 && high == (own >> 64) as u32 && length <= SHORT => id,
-                _ => match Self::look_up(&self.all, own, length, slot) {
-                    Some(id) => id,
-                    None => return (done, bytes.len() - rest.len()),
-                },
-            };
-            rest = &rest[length..];
+        let (mut done, mut at, slots) = (0, 0, &mut self.slots[..]);
+        for frames in frames.chunks_mut(FRAMES_IN_WINDOW) {
+            let Some(window) = bytes[at..].first_chunk() else { break };
+            let (mut ends, mut start) = (ends_in(window), 0);
+            for frame in frames {
+                let Some((own, length)) = take_frame(window, start, &mut ends, varints) else {
+                    return (done, at + start);
+                };
+                let slot = &mut slots[slot_of(own, slots.len())];
+                *frame = match *slot {
+                    Slot(low, high, Some(id)) if low == own as u64 && high == (own >> 64) as u32 && length <= SHORT => {
+                        id
+                    }
+                    _ => match Self::look_up(&self.all, own, length, slot) {
+                        Some(id) => id,
+                        None => return (done, at + start),
+                    },
+                };
+                (done, start) = (done + 1, start + length);
+            }
+            at += start;
         }
-        (frames.len(), bytes.len() - rest.len())
+        (done, at)
     }
 
     #[cold]
     fn look_up(all: &HashMap<Bytes, FrameId>, own: Bytes, length: usize, slot: &mut Slot) -> Option<FrameId> {
-        let id = *all.get(&own).filter(|_| length <= 16)?;
+        let id = *all.get(&own)?;
         if length <= SHORT {
             *slot = Slot(own as u64, (own >> 64) as u32, Some(id));
         }
@@ -94,10 +115,11 @@ impl KnownFrames {
 
     /// Remembers the frame at the start of `bytes`, if it can be recognised. `length` is its true one, where known.
     pub fn learn(&mut self, bytes: &[u8], length: Option<usize>, id: FrameId) {
-        let Some((own, measured)) = bytes.first_chunk().map(|window| measure(window, self.varints)) else { return };
-        // The ninth byte of a varint ends it whatever its top bit, which `measure` does not know.
+        let first = bytes.first_chunk().and_then(|window| take_frame(window, 0, &mut ends_in(window), self.varints));
+        let Some((own, measured)) = first else { return };
+        // The ninth byte of a varint ends it whatever its top bit, which `ends_in` does not know.
         let has_no_ninth = || bytes[..measured].split(|byte| *byte < 0x80).all(|run| run.len() < 8);
-        if measured <= 16 && length.map_or_else(has_no_ninth, |length| length == measured) {
+        if length.map_or_else(has_no_ninth, |length| length == measured) {
             self.all.insert(own, id);
             if self.all.len() * 2 > self.slots.len() && self.slots.len() < MOST_SLOTS {
                 // Each frame's place is now its old one, or that one in the new half.
@@ -113,7 +135,7 @@ mod tests {
 
     #[test]
     fn only_whole_and_equal_frames_are_recognised() {
-        let padded = |frames: &[&[u8]]| [&frames.concat()[..], &[0xff; 16]].concat();
+        let padded = |frames: &[&[u8]]| [&frames.concat()[..], &[0xff; WINDOW]].concat();
         let long = [&[0x81; 7][..], &[1], &[0x82; 5], &[2]].concat();
         // The decoder ends the first varint at its ninth byte.
         let ninth = [&[0x83; 9][..], &[3]].concat();

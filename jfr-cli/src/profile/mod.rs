@@ -62,7 +62,7 @@ impl Request {
 /// One event, or several that differ only in time and weight.
 #[derive(Debug, Clone, Copy, PartialEq, Eq)]
 pub struct Sample {
-    /// Nanoseconds since the epoch; 0 unless times were asked for.
+    /// Nanoseconds since the epoch. It may be 0 unless times were asked for.
     pub time: i64,
     /// The weight, in the profile's unit.
     pub value: u64,

@@ -157,9 +157,11 @@ impl<'a> Plans<'a> {
             _ if has_amount || source.weight == Weight::Free => Scale::Known(None),
             _ => Scale::Unknown,
         };
-        let needs_times = self.request.times || !self.request.range.is_open();
-        let adds_up = !needs_times && !matches!(kind, Kind::Live | Kind::NativeLeak);
         let events = self.chunk.tallies().iter().find(|tally| tally.type_id == ty.id()).map_or(0, |tally| tally.count);
+        let needs_times = self.request.times || !self.request.range.is_open();
+        // Where most samples have a stack of their own, adding up costs time and saves little.
+        let stacks = ty.field_in(Role::StackTrace).map_or(0, |field| self.chunk.pools()[field.ty()].constants().len());
+        let adds_up = !needs_times && !matches!(kind, Kind::Live | Kind::NativeLeak) && events > 2 * stacks as u64;
         let room = events.min(MOST_ROOM) as usize;
         Lane { batch: Batch { source, kind, scale, samples: Vec::new(), blocks: Vec::new() }, intervals, adds_up, room }
     }

@@ -112,7 +112,7 @@ impl Selection {
     ) -> anyhow::Result<(Profiles, Status)> {
         let kinds = kind.map_or(vec![Kind::Cpu, Kind::Wall], |kind| vec![kind]);
         let (profiles, status) = self.read(tables, inputs, Request { kinds, first_only: true, ..request })?;
-        if kind.is_none() && profiles.list[0].kind == Kind::Wall {
+        if kind.is_none() && profiles.get(Kind::Cpu).is_none() {
             output::complain("there are no CPU samples, so the wall-clock samples are used");
         }
         Ok((profiles, status))

@@ -300,30 +300,35 @@ impl Tables {
     pub(super) fn absorb_stacks(&mut self, shares: Vec<LooseStacks>) -> Vec<StackId> {
         /// The workers have chunks to read, and fewer stacks are not worth the wait for one.
         const MANY: usize = 32_768;
-        let count = shares.iter().map(|loose| loose.stacks.len()).sum();
-        let (table, mut ids) = (&mut self.stacks.0, Vec::with_capacity(count));
-        table.reserve(count);
-        for LooseStacks { methods, frames, mut stacks } in shares {
+        let absorb_frames = |LooseStacks { methods, frames, stacks }| {
             let methods: Vec<_> = methods.into_iter().map(|method| self.methods.intern(method)).collect();
-            self.frames.0.reserve(frames.len());
             let frames = frames.iter().map(|frame| Frame { method: methods[frame.method.index()], ..*frame });
-            let frames: Vec<_> = frames.map(|frame| self.frames.intern(frame)).collect();
+            (frames.map(|frame| self.frames.intern(frame)).collect(), stacks)
+        };
+        let mut shares: Vec<(Vec<FrameId>, Vec<Stack>)> = shares.into_iter().map(absorb_frames).collect();
+
+        let table = &mut self.stacks.0;
+        let translate = |(frames, stacks): &mut (Vec<FrameId>, Vec<Stack>)| {
             let translate = |stack: &mut Stack| {
                 stack.frames.iter_mut().for_each(|frame| *frame = frames[frame.index()]);
                 table.hasher().hash_one(stack)
             };
-            let hashes: Vec<_> = match stacks.len() {
-                ..MANY => stacks.iter_mut().map(translate).collect(),
-                _ => stacks.par_iter_mut().map(translate).collect(),
-            };
-            for (stack, hash) in stacks.into_iter().zip(hashes) {
-                let entry = table.raw_entry_mut_v1().from_key_hashed_nocheck(hash, &stack);
-                ids.push(Id::new(entry.index()));
-                if let RawEntryMut::Vacant(entry) = entry {
-                    entry.insert_hashed_nocheck(hash, stack, ());
-                }
+            stacks.iter_mut().map(translate).collect()
+        };
+        let count = shares.iter().map(|(_, stacks)| stacks.len()).sum();
+        let hashes: Vec<Vec<u64>> = match count {
+            ..MANY => shares.iter_mut().map(translate).collect(),
+            _ => shares.par_iter_mut().map(translate).collect(),
+        };
+        table.reserve(count);
+        let insert = |(stack, hash)| {
+            let entry = table.raw_entry_mut_v1().from_key_hashed_nocheck(hash, &stack);
+            let id = Id::new(entry.index());
+            if let RawEntryMut::Vacant(entry) = entry {
+                entry.insert_hashed_nocheck(hash, stack, ());
             }
-        }
-        ids
+            id
+        };
+        shares.into_iter().flat_map(|(_, stacks)| stacks).zip(hashes.into_iter().flatten()).map(insert).collect()
     }
 }
