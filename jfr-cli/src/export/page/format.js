@@ -34,7 +34,8 @@ export function showAmount(amount, unit) {
     return showSamples(amount);
   }
   // 90 s is easier to read than 1.50 min.
-  const [size, symbol] = scales.find(([size]) => amount >= size * (size > 1e9 && unit !== "bytes" ? 10 : 1)) ?? scales[scales.length - 1];
+  const [size, symbol] =
+    scales.find(([size]) => amount >= size * (size > 1e9 && unit !== "bytes" ? 10 : 1)) ?? scales[scales.length - 1];
   const scaled = amount / size;
   return `${scaled.toFixed(size === 1 || scaled >= 100 ? 0 : scaled >= 10 ? 1 : 2)} ${symbol}`;
 }

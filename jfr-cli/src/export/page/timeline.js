@@ -77,7 +77,9 @@ export class Timeline {
 
   /** The offset from the start. @param {number} slot */
   offset(slot) {
-    return slot === 0 ? "0" : showAmount(Math.round((slot / this.page.slots) * this.page.duration * 1e3) * 1e3, "nanoseconds");
+    return slot === 0
+      ? "0"
+      : showAmount(Math.round((slot / this.page.slots) * this.page.duration * 1e3) * 1e3, "nanoseconds");
   }
 
   /** The selected time, in words. */
