@@ -106,6 +106,7 @@ pub struct Profile {
 pub struct Run {
     pub source: &'static Source,
     /// Numbers the processes, as far as the recordings tell them apart.
+    #[cfg_attr(not(feature = "firefox"), allow(dead_code))]
     pub process: usize,
     pub samples: Vec<Sample>,
 }
@@ -147,6 +148,7 @@ pub struct Profiles {
     /// From the first chunk's start to the last one's end, within the range asked for; nanoseconds since the epoch.
     pub time: Range<i64>,
     /// The id of each process, where it is known.
+    #[cfg_attr(not(feature = "firefox"), allow(dead_code))]
     pub pids: Vec<Option<i64>>,
     /// The kinds that the recordings' event types are for, asked for or not.
     pub recorded: Vec<Kind>,
