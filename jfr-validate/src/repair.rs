@@ -1,5 +1,8 @@
 //! Saves what can be saved of damaged recordings, as one that every reader accepts.
 
+use std::sync::Arc;
+use std::sync::atomic::{AtomicU64, Ordering};
+
 use jfr_core::model::{ChunkOffset, Field};
 use jfr_core::read::Observer;
 use jfr_core::rewrite::{Edit, Outcome, Rewriter};
@@ -24,13 +27,14 @@ use jfr_core::{Error, ErrorKind, Event, Result};
 /// ```
 pub struct Repair<S: Sink> {
     rewriter: Rewriter<S>,
-    sifter: Sifter,
+    garbled: Arc<AtomicU64>,
 }
 
 impl<S: Sink> Repair<S> {
     /// The result goes to `sink`.
     pub fn new(sink: S) -> Self {
-        Self { rewriter: Rewriter::new(sink), sifter: Sifter::default() }
+        let garbled = Arc::default();
+        Self { rewriter: Rewriter::new(sink, Sifter(Arc::clone(&garbled))), garbled }
     }
 
     /// Adds all that can be read of `source`. `damage` is told what is wrong with it, and `progress` each time so many
@@ -44,12 +48,14 @@ impl<S: Sink> Repair<S> {
         mut damage: impl FnMut(&Error),
         mut progress: impl FnMut(u64),
     ) -> Result<()> {
-        let indexed = source.map_decoded(|decoded| (decoded.chunk.inspect(|chunk| _ = chunk.pools()), decoded.stored));
-        for (chunk, stored) in indexed {
-            match chunk {
-                Ok(chunk) => {
-                    chunk.problems().for_each(&mut damage);
-                    self.rewriter.add(&chunk, &mut self.sifter)?;
+        let surveyor = self.rewriter.surveyor();
+        let surveys =
+            source.map_decoded(move |decoded| (decoded.chunk.map(|chunk| surveyor.survey(chunk)), decoded.stored));
+        for (survey, stored) in surveys {
+            match survey {
+                Ok(survey) => {
+                    survey.chunk().problems().for_each(&mut damage);
+                    self.rewriter.write(&survey)?;
                 }
                 Err(mut problems) if matches!(problems[0].kind(), ErrorKind::Io { .. }) => {
                     return Err(problems.remove(0));
@@ -67,7 +73,7 @@ impl<S: Sink> Repair<S> {
     /// If the sink fails.
     pub fn finish(self) -> Result<(S, Outcome)> {
         let (sink, mut outcome) = self.rewriter.finish()?;
-        let garbled = self.sifter.garbled;
+        let garbled = self.garbled.load(Ordering::Relaxed);
         outcome.dropped.extend(
             (garbled > 0)
                 .then(|| ("their bytes do not fit their type, so their values would be wrong".into(), garbled)),
@@ -76,27 +82,24 @@ impl<S: Sink> Repair<S> {
     }
 }
 
-/// Leaves out the events that decode, but not to what their writer meant.
-#[derive(Default)]
-struct Sifter {
-    overflowed: bool,
-    garbled: u64,
-}
+/// Leaves out the events that decode, but not to what their writer meant, and counts them.
+struct Sifter(Arc<AtomicU64>);
 
-impl<'a> Observer<'a> for Sifter {
+struct Overflowed(bool);
+
+impl<'a> Observer<'a> for Overflowed {
     fn overflow(&mut self, _: &'a Field, _: u64, _: ChunkOffset) {
-        self.overflowed = true;
+        self.0 = true;
     }
 }
 
 impl Edit for Sifter {
-    fn keeps_event(&mut self, event: &Event<'_>) -> bool {
-        let (chunk, record) = (event.chunk(), event.record());
+    fn keeps_doubtful(&self, event: &Event<'_>) -> bool {
+        let (chunk, record, mut overflowed) = (event.chunk(), event.record(), Overflowed(false));
         let is_padding =
             |unused| chunk.bytes()[record.end.get() - unused..record.end.get()].iter().all(|byte| *byte == 0);
-        let fits = chunk.observe_event(event.ty(), record, self).is_ok_and(is_padding);
-        let sound = !std::mem::take(&mut self.overflowed) && fits;
-        self.garbled += u64::from(!sound);
+        let sound = chunk.observe_event(event.ty(), record, &mut overflowed).is_ok_and(is_padding) && !overflowed.0;
+        self.0.fetch_add(u64::from(!sound), Ordering::Relaxed);
         sound
     }
 }

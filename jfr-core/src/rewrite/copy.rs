@@ -1,29 +1,51 @@
-//! Copies the values of one chunk into the writer's encoder.
+//! Copies values of one chunk into the writer's encoder one by one, and mends them.
 
 use std::collections::BTreeMap;
 use std::ops::Range;
 
 use foldhash::HashMap;
 
+use super::Replacement;
+use super::compile::Link;
 use super::plan::Plan;
-use super::{Edit, Replacement};
 use crate::model::{
     ChunkOffset, Clock, Field, Known, Role, TimespanUnit, TimestampUnit, TypeId, Unit, names, parameter_types,
 };
-use crate::read::{Array, Class, ClassLoader, Stored};
+use crate::read::{Array, ClassLoader, Stored};
 use crate::write::{Constant, Encoder, FieldInfo, Holds, Open, Scalar, in_field, refusal};
 use crate::{Chunk, Event, Object, Result, Text, Value, limits};
 
 /// What async-profiler writes where it knows no descriptor.
 const NO_DESCRIPTOR: &str = "()L;";
 
-pub(super) struct Copier<'a, E> {
-    pub edit: &'a mut E,
+const NO_METHOD: &str = "unknown";
+const NO_FRAME_TYPE: &str = "Unknown";
+
+/// The texts that a rewrite puts where readers need one and the input has none that they can use.
+pub const STAND_INS: [&str; 3] = [NO_DESCRIPTOR, NO_METHOD, NO_FRAME_TYPE];
+
+/// Constants that the JDK tells apart by their ids. Held here, by serial, they are never interned twice.
+#[derive(Default)]
+pub(super) struct Identities {
+    /// `jfr print` shows a class loader's id, so loaders also keep the one that they had.
+    loaders: HashMap<u64, Constant>,
+    /// `jfr view` groups methods and classes by the class's id.
+    classes: HashMap<u64, Constant>,
+}
+
+impl Identities {
+    /// Only a program that makes classes without end has more. They are forgotten then, so that memory stays flat.
+    const CLASSES: usize = 100_000;
+}
+
+pub(super) struct Copier<'a> {
     pub mended: BTreeMap<&'static str, u64>,
+    /// References to nothing, which became null.
+    pub dangling: u64,
+    pub clock: Clock,
     chunk: &'a Chunk,
-    clock: Clock,
     plan: &'a Plan,
-    loaders: &'a mut HashMap<u64, Constant>,
+    identities: &'a mut Identities,
     /// By type index and position: what a constant became, and for which field, as an edit may treat fields differently.
     copied: Vec<Vec<Option<(Constant, usize)>>>,
     /// The constants that are being copied, outermost first.
@@ -32,45 +54,53 @@ pub(super) struct Copier<'a, E> {
     cuts: usize,
     /// What may be spent on that before it is reused all the same.
     patience: usize,
-    /// Where the event lies that is being copied.
-    current: Range<usize>,
+    /// Where the event lies that is being copied, unless it is a constant.
+    current: Option<Range<usize>>,
     /// The fields of the structs that are being copied.
     stack: Vec<Stored<'a>>,
 }
 
-impl<'a, E: Edit> Copier<'a, E> {
-    pub fn new(chunk: &'a Chunk, plan: &'a Plan, edit: &'a mut E, loaders: &'a mut HashMap<u64, Constant>) -> Self {
+impl<'a> Copier<'a> {
+    pub fn new(chunk: &'a Chunk, plan: &'a Plan, identities: &'a mut Identities) -> Self {
         let (header, mut mended) = (chunk.header(), BTreeMap::new());
         let mut clock = *chunk.clock();
         if header.ticks_per_second <= 0 {
             mended.insert("a chunk's clock has no frequency, so its ticks were taken for nanoseconds", 1);
             clock = Clock::new(header.start_nanos, header.start_ticks, 1_000_000_000);
         }
-        let (copied, patience) = (vec![Vec::new(); chunk.metadata().types().len()], chunk.bytes().len());
-        Self {
-            edit,
-            mended,
-            chunk,
-            clock,
-            plan,
-            loaders,
-            copied,
-            open: Vec::new(),
-            cuts: 0,
-            patience,
-            current: 0..0,
-            stack: Vec::new(),
+        if identities.classes.len() > Identities::CLASSES {
+            identities.classes.clear();
         }
+        let (copied, patience) = (vec![Vec::new(); chunk.metadata().types().len()], chunk.bytes().len());
+        let (open, cuts, current, stack) = Default::default();
+        Self { mended, dangling: 0, clock, chunk, plan, identities, copied, open, cuts, patience, current, stack }
     }
 
     pub fn event(&mut self, encoder: &mut Encoder<'_>, event: &Event<'a>) -> Result<()> {
-        self.open.clear();
-        self.stack.clear();
-        self.current = event.record().start.get()..event.record().end.get();
-        let index = self.plan.target(event.ty()).map_or(0, |target| target.index);
-        let mut open = encoder.begin(&encoder.types[index], false)?;
+        self.begin(Some(event.record().start.get()..event.record().end.get()));
+        let mut open = encoder.begin(&encoder.types[self.plan.target(event.ty()).unwrap_or(0)], false)?;
         self.fields(encoder, &mut open, **event)?;
         encoder.end(open, true)
+    }
+
+    /// Writes only the field of a link, as it refers to the constant at `position`.
+    pub fn linked(&mut self, encoder: &mut Encoder<'_>, link: &Link, position: usize) -> Result<()> {
+        self.begin(None);
+        let owner = &self.chunk.metadata()[link.owner];
+        let to = &encoder.types[self.plan.target(owner).ok_or_else(|| refusal("its type is left out"))?];
+        let id = self.chunk.pools()[link.pool].constants()[position].id;
+        self.stored(
+            encoder,
+            &owner.fields()[link.position],
+            &to.fields[link.position],
+            Stored::Reference(link.pool, id),
+        )
+    }
+
+    fn begin(&mut self, current: Option<Range<usize>>) {
+        self.open.clear();
+        self.stack.clear();
+        self.current = current;
     }
 
     fn mend(&mut self, what: &'static str) {
@@ -78,15 +108,17 @@ impl<'a, E: Edit> Copier<'a, E> {
     }
 
     fn fields<'t>(&mut self, encoder: &mut Encoder<'t>, open: &mut Open<'t>, object: Object<'a>) -> Result<()> {
-        let target = self.plan.target(object.ty()).filter(|target| target.index == open.ty.index);
-        let target = target.ok_or_else(|| refusal("two types share its type's name"))?;
+        let form = self.plan.shape.forms[object.ty().index().get()].as_ref();
+        let form = form.filter(|_| self.plan.target(object.ty()) == Some(open.ty.index));
+        let form = form.ok_or_else(|| refusal("two types share its type's name"))?;
+        let is_class = open.ty.known == Some(Known::Class);
         let base = self.stack.len();
         self.stack.extend(object.stored_fields());
-        for (position, source) in target.sources.iter().enumerate() {
+        for (position, source) in form.sources.iter().enumerate() {
             let to = encoder.begin_field(open, position);
             let copied = match *source {
                 None => self.absent(encoder, to),
-                Some(_) if to.role == Some(Role::Package) && lies_outside_package(object) => {
+                Some(_) if is_class && to.role == Some(Role::Package) && self.lies_outside_package(object) => {
                     self.mend("a class lost a package that it was not in");
                     self.absent(encoder, to)
                 }
@@ -107,9 +139,7 @@ impl<'a, E: Edit> Copier<'a, E> {
         };
         let pool = &self.chunk.pools()[ty];
         let Some(position) = pool.position(id) else {
-            if id.0 != 0 {
-                self.mend("a reference to a constant that is not in its chunk became null");
-            }
+            self.dangling += u64::from(id.0 != 0);
             return self.absent(encoder, to);
         };
         let asker = if self.chunk.metadata()[ty].is_simple() { from.serial() } else { 0 };
@@ -137,9 +167,12 @@ impl<'a, E: Edit> Copier<'a, E> {
             Value::Null => self.absent(encoder, to),
             Value::Object(object) => self.object(encoder, to, object),
             Value::Array(array) => self.array(encoder, to, array),
-            _ => match self.edit.replace(from, value) {
+            _ => match self.replace(from, value) {
                 None => self.scalar(encoder, from, to, value),
                 Some(Replacement::Null) => self.absent(encoder, to),
+                Some(Replacement::Integer(number)) if value.as_text().is_some() => {
+                    self.text(encoder, to, number.to_string().as_str().into())
+                }
                 Some(Replacement::Integer(number)) => self.scalar(encoder, from, to, Value::Long(number)),
                 Some(Replacement::Text(text)) => self.text(encoder, to, text.as_str().into()),
             },
@@ -162,9 +195,13 @@ impl<'a, E: Edit> Copier<'a, E> {
         self.open.extend(object.id().map(|_| object.offset()));
         self.fields(encoder, &mut open, object)?;
         self.open.truncate(depth);
-        let Some(id) = loader.and_then(|loader| loader.id()) else { return encoder.end(open, true) };
-        let constant = encoder.intern(open, true, Some(id.0))?;
-        encoder.reference(self.loaders.entry(constant.serial).or_insert(constant).clone());
+        let (held, wish) = match (open.ty.known, loader.and_then(|loader| loader.id())) {
+            (_, Some(id)) => (&mut self.identities.loaders, Some(id.0)),
+            (Some(Known::Class), _) if matches!(to.holds, Holds::Pooled(_)) => (&mut self.identities.classes, None),
+            _ => return encoder.end(open, true),
+        };
+        let constant = encoder.intern(open, true, wish)?;
+        encoder.reference(held.entry(constant.serial).or_insert(constant).clone());
         Ok(())
     }
 
@@ -195,7 +232,7 @@ impl<'a, E: Edit> Copier<'a, E> {
                 return unknown(encoder, to);
             }
             Some(Role::Descriptor) => ("a missing or malformed descriptor became `()L;`", NO_DESCRIPTOR),
-            Some(Role::Type) => ("a frame's missing type became `Unknown`", "Unknown"),
+            Some(Role::Type) => ("a frame's missing type became `Unknown`", NO_FRAME_TYPE),
             Some(_) => ("a class's missing name became empty", ""),
         };
         self.mend(what);
@@ -235,18 +272,41 @@ impl<'a, E: Edit> Copier<'a, E> {
                 self.mend("a class that is no array lost the brackets around its name");
                 encoder.scalar(to, Scalar::Text(decoded.trim_start_matches('[').trim_end_matches(']')))
             }
-            _ if !text.is_bytes() && decoded.contains(char::REPLACEMENT_CHARACTER) => {
-                encoder.scalar(to, Scalar::Chars(&text.to_utf16()))
+            _ => {
+                let is_lossy = !text.is_bytes() && decoded.contains(char::REPLACEMENT_CHARACTER);
+                let units = is_lossy.then(|| text.to_utf16());
+                let scalar = units.as_deref().map_or(Scalar::Text(&decoded), Scalar::Chars);
+                if self.is_pooled(text) { encoder.pooled_text(to, scalar) } else { encoder.scalar(to, scalar) }
             }
-            _ if text.as_ascii().is_some_and(|ascii| self.is_pooled(ascii)) => encoder.pooled_text(to, &decoded),
-            _ => encoder.scalar(to, Scalar::Text(&decoded)),
         }
     }
 
     /// A string that its writer found worth pooling lies outside of the event.
-    fn is_pooled(&self, text: &[u8]) -> bool {
-        let at = text.as_ptr().addr().wrapping_sub(self.chunk.bytes().as_ptr().addr());
-        at < self.chunk.bytes().len() && !self.current.contains(&at)
+    fn is_pooled(&self, text: Text<'_>) -> bool {
+        let Some(current) = &self.current else { return true };
+        let offset = |ascii: &[u8]| ascii.as_ptr().addr().wrapping_sub(self.chunk.bytes().as_ptr().addr());
+        text.as_ascii().map(offset).is_some_and(|at| at < self.chunk.bytes().len() && !current.contains(&at))
+    }
+
+    fn replace(&self, field: &Field, value: Value<'_>) -> Option<Replacement> {
+        self.plan.shape.replacers[field.serial()].as_ref()?(value)
+    }
+
+    /// By the names that are written.
+    fn lies_outside_package(&self, class: Object<'a>) -> bool {
+        let name = |object: Object<'a>| {
+            let field = object.ty().field_in(Role::Name)?;
+            let value = Some(object.value(field)).filter(|value| !value.is_null())?;
+            match self.replace(field, value) {
+                None => Some(value.as_text()?.to_str()),
+                Some(Replacement::Text(text)) => Some(text.into()),
+                Some(Replacement::Integer(number)) => Some(number.to_string().into()),
+                Some(Replacement::Null) => None,
+            }
+        };
+        let Some(package) = class.get_role(Role::Package).as_object().and_then(name) else { return false };
+        let name = name(class).unwrap_or_default();
+        names::is_false_array(&name) || names::is_outside_package(&name, &package)
     }
 }
 
@@ -259,19 +319,9 @@ fn unknown(encoder: &mut Encoder<'_>, to: &FieldInfo) -> Result<()> {
         match field.role {
             Some(Role::Type) if is_method => unknown(encoder, field),
             Some(Role::Descriptor) if is_method => encoder.scalar(field, Scalar::Text(NO_DESCRIPTOR)),
-            Some(Role::Name) => encoder.scalar(field, Scalar::Text(if is_method { "unknown" } else { "" })),
+            Some(Role::Name) => encoder.scalar(field, Scalar::Text(if is_method { NO_METHOD } else { "" })),
             _ => encoder.omitted(field, true),
         }?;
     }
     encoder.end(open, true)
-}
-
-fn lies_outside_package(object: Object<'_>) -> bool {
-    let Some((class, package)) =
-        Class::of(Value::Object(object)).and_then(|class| Some((class, class.package_name()?)))
-    else {
-        return false;
-    };
-    let name = class.name().map(|name| name.to_str()).unwrap_or_default();
-    names::is_false_array(&name) || names::is_outside_package(&name, &package.to_str())
 }

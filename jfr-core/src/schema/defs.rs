@@ -126,6 +126,23 @@ impl TypeDef {
         self.kind == Kind::Event && names::is_active_setting(&self.name) && field.name == "id"
     }
 
+    /// Whether the field is the one array that may have elements.
+    pub(crate) fn holds_frames_in(&self, field: &FieldDef) -> bool {
+        self.known() == Some(Known::StackTrace) && field.name == Role::Frames.name()
+    }
+
+    /// Whether readers fail on a null in the field.
+    pub(crate) fn requires(&self, field: &FieldDef) -> bool {
+        matches!(
+            self.known().zip(Role::of(&field.name)),
+            Some(
+                (Known::StackFrame, Role::Method | Role::Type)
+                    | (Known::Method, Role::Type | Role::Descriptor)
+                    | (Known::Class, Role::Name)
+            )
+        )
+    }
+
     /// The names of the types that it needs.
     pub(crate) fn uses(&self) -> impl Iterator<Item = &str> {
         let of_fields = self.fields.iter().map(|field| (&field.type_name, &field.annotations));

@@ -3,6 +3,7 @@
 use foldhash::{HashMap, HashSet};
 
 use super::check::{self, FRAME_FIELDS};
+use super::wording::{self, Reword};
 use super::{AnnotationDef, FieldDef, Kind, Schema, SettingDef, TypeDef};
 use crate::model::{Annotation, Known, Metadata, Primitive, Role, TimestampUnit, Type, TypeKind, Unit, names};
 
@@ -15,8 +16,8 @@ pub(crate) struct Mended {
 }
 
 impl Mended {
-    pub fn new(metadata: &Metadata) -> Self {
-        let mut types: Vec<Option<TypeDef>> = metadata.types().iter().map(|ty| define(metadata, ty)).collect();
+    pub fn new(metadata: &Metadata, reword: Reword<'_>) -> Self {
+        let mut types: Vec<Option<TypeDef>> = metadata.types().iter().map(|ty| define(metadata, ty, reword)).collect();
         // Fields find their types by name, so only event types may share one.
         let mut names = HashSet::default();
         for ty in &mut types {
@@ -42,16 +43,18 @@ impl Mended {
     }
 
     /// The name that a field of `ty` has after mending. `nth` is its position, which tells namesakes apart.
-    pub fn field_name(ty: &Type, nth: usize) -> String {
+    pub fn field_name(ty: &Type, nth: usize, reword: Reword<'_>) -> String {
         let name = ty.fields()[nth].name();
         let first = ty.fields()[..nth.min(crate::limits::WRITTEN_FIELDS)].iter().all(|earlier| earlier.name() != name);
         // The JDK takes an event's first field for its start, whatever its name.
         if nth == 0 && ty.is_event() && ty.field_in(Role::StartTime).is_none() && is_tickstamp(ty.fields()[0].unit()) {
             return Role::StartTime.name().into();
         }
+        let reworded = wording::field_name(ty, &ty.fields()[nth], reword);
+        let name = reworded.as_deref().unwrap_or(name);
         let name =
             if ty.fields()[nth].unit().is_some_and(Unit::is_time) { name.replace('.', "_") } else { name.into() };
-        if first && !name.is_empty() { name } else { format!("{name}_{nth}") }
+        if first && reworded.is_none() && !name.is_empty() { name } else { format!("{name}_{nth}") }
     }
 }
 
@@ -67,7 +70,7 @@ fn revise(types: &mut [Option<TypeDef>], keep: impl Fn(&mut TypeDef, check::Look
     types.iter_mut().fold(false, |dropped, ty| ty.take_if(|ty| !keep(ty, &lookup)).is_some() | dropped)
 }
 
-fn define(metadata: &Metadata, ty: &Type) -> Option<TypeDef> {
+fn define(metadata: &Metadata, ty: &Type, reword: Reword<'_>) -> Option<TypeDef> {
     let wraps_primitive = matches!(ty.fields(), [only] if only.primitive().is_some());
     let usual = Schema::well_known().get(ty.name()).map(|usual| usual.kind);
     let kind = match ty.kind() {
@@ -85,10 +88,14 @@ fn define(metadata: &Metadata, ty: &Type) -> Option<TypeDef> {
         TypeKind::Struct if ty.is_simple() || !(ty.is_readable() || ty.fields().is_empty()) => return None,
         TypeKind::Struct => Kind::Struct,
     };
+    let type_name = |ty: &Type| type_name(ty, reword);
+    let text = |text: &str| wording::text(ty, text, reword).unwrap_or_else(|| text.into());
     let annotations = |annotations: &[Annotation]| {
-        let renamed = |annotation: &Annotation| AnnotationDef {
-            type_name: type_name(&metadata[annotation.ty()]),
-            ..annotation.into()
+        let renamed = |annotation: &Annotation| {
+            let held = &metadata[annotation.ty()];
+            let value = |value| if wording::is_prose(held) { text(value) } else { value.into() };
+            let values = annotation.values().map(|(key, own)| (key.into(), value(own))).collect();
+            AnnotationDef { type_name: type_name(held), values }
         };
         annotations.iter().map(renamed).collect()
     };
@@ -96,12 +103,12 @@ fn define(metadata: &Metadata, ty: &Type) -> Option<TypeDef> {
         pooled: field.is_pooled(),
         array: field.is_array(),
         annotations: annotations(field.annotations()),
-        ..FieldDef::inline(Mended::field_name(ty, field.index()), type_name(&metadata[field.ty()]))
+        ..FieldDef::inline(Mended::field_name(ty, field.index(), reword), type_name(&metadata[field.ty()]))
     });
     let settings = ty.settings().iter().filter(|_| kind == Kind::Event).map(|setting| SettingDef {
-        name: setting.name.to_string(),
+        name: text(&setting.name),
         type_name: type_name(&metadata[setting.ty]),
-        default_value: setting.default_value.as_deref().map(String::from),
+        default_value: setting.default_value.as_deref().map(text),
         annotations: annotations(&setting.annotations),
     });
     Some(TypeDef {
@@ -114,7 +121,7 @@ fn define(metadata: &Metadata, ty: &Type) -> Option<TypeDef> {
 }
 
 /// With `_` for what no Java name may hold, and after a well-known struct's name on another kind of type.
-fn type_name(ty: &Type) -> String {
+fn type_name(ty: &Type, reword: Reword<'_>) -> String {
     let part = |part: &str| {
         let mut part: String = part.chars().map(|c| if names::continues_identifier(c) { c } else { '_' }).collect();
         while !names::is_identifier(&part) || (ty.is_event() && names::is_keyword(&part)) {
@@ -123,7 +130,9 @@ fn type_name(ty: &Type) -> String {
         part
     };
     let is_impostor = ty.known().is_some() && !matches!(ty.kind(), TypeKind::Struct);
-    ty.name().split('.').map(part).collect::<Vec<_>>().join(".") + if is_impostor { "_" } else { "" }
+    let reworded = wording::text(ty, ty.name(), reword);
+    reworded.as_deref().unwrap_or(ty.name()).split('.').map(part).collect::<Vec<_>>().join(".")
+        + if is_impostor { "_" } else { "" }
 }
 
 /// Gives the types that readers know by name the fields that they look for, in their places.

@@ -19,6 +19,7 @@
 pub(crate) mod check;
 mod defs;
 mod mend;
+mod wording;
 mod xml;
 
 use std::sync::LazyLock;
@@ -27,6 +28,7 @@ use foldhash::HashMap;
 
 pub use defs::{AnnotationDef, FieldDef, Kind, Place, SettingDef, TypeDef};
 pub(crate) use mend::Mended;
+pub use wording::own_words;
 
 use crate::Result;
 use crate::model::{Metadata, Type};
@@ -85,7 +87,11 @@ impl Schema {
 
     /// Like [`from_metadata`](Self::from_metadata), with only the `wanted` event types and what they use.
     pub fn from_metadata_where(metadata: &Metadata, wanted: impl Fn(&Type) -> bool) -> Self {
-        let mended = metadata.types().iter().zip(Mended::new(metadata).types).filter_map(|(ty, def)| Some((ty, def?)));
+        let mended = metadata
+            .types()
+            .iter()
+            .zip(Mended::new(metadata, &|_| None).types)
+            .filter_map(|(ty, def)| Some((ty, def?)));
         let (events, others): (Vec<_>, Vec<_>) = mended.partition(|(_, def)| def.kind == Kind::Event);
         let mut unused: HashMap<String, TypeDef> = others.into_iter().map(|(_, def)| (def.name.clone(), def)).collect();
         let mut types: Vec<TypeDef> = events.into_iter().filter(|(ty, _)| wanted(ty)).map(|(_, def)| def).collect();

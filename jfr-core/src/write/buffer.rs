@@ -13,7 +13,7 @@ pub(crate) struct Buffer {
 ///
 /// A field's numbers mostly have one length. Branching on it lets the next field go ahead before this one is worked out.
 #[inline(always)]
-pub(super) fn varint(value: u64) -> ([u8; 9], usize) {
+pub(crate) fn varint(value: u64) -> ([u8; 9], usize) {
     let of_len = |len: usize| {
         // Each step moves the upper half of every group of bits up, by adding a multiple of it.
         let low = value & (u64::MAX >> (64 - 7 * len.min(8)));
@@ -95,12 +95,17 @@ impl Buffer {
         self.len = end;
     }
 
-    /// Appends bytes that `other` has stored. Most records are short, and a copy of constant length needs no call.
+    /// Appends bytes that `other` has stored.
     #[inline(always)]
     pub fn append(&mut self, other: &Self, at: usize, len: usize) {
-        let stored = other.room.get(at..).unwrap_or_default();
-        match stored.first_chunk::<48>() {
-            Some(short) if len <= 48 => {
+        self.extend_short::<48>(other.room.get(at..).unwrap_or_default(), len);
+    }
+
+    /// Appends the first `len` bytes, which are mostly no more than `N`: a copy of constant length needs no call.
+    #[inline(always)]
+    pub fn extend_short<const N: usize>(&mut self, stored: &[u8], len: usize) {
+        match stored.first_chunk::<N>() {
+            Some(short) if len <= N => {
                 self.reserve(short.len());
                 self.store(self.len, *short);
                 self.len += len;
@@ -147,15 +152,15 @@ impl Buffer {
         self.room[at..at + len].copy_from_slice(&bytes[..len]);
     }
 
-    /// Makes the first byte the size of the whole as a record, which counts the size's own bytes.
+    /// Makes the byte at `start` the size of the rest as a record, which counts the size's own bytes.
     #[inline(always)]
-    pub fn patch_size(&mut self) {
-        let mut size = self.len as u64;
+    pub fn patch_size(&mut self, start: usize) {
+        let mut size = (self.len - start) as u64;
         if size >= 0x80 {
             let rest = size - 1;
             size = rest + varint(rest + varint(rest).1 as u64).1 as u64;
         }
-        self.patch(0, size);
+        self.patch(start, size);
     }
 
     #[inline]
@@ -204,7 +209,7 @@ mod tests {
         for len in (120..135).chain(16_375..16_390) {
             let mut buffer = Buffer::default();
             buffer.extend(&vec![7; len]);
-            buffer.patch_size();
+            buffer.patch_size(0);
             let size = jfr_testdata::assemble::varint(buffer.len() as u64);
             assert_eq!(buffer.as_slice(), [size, vec![7; len - 1]].concat(), "{len}");
         }

@@ -2,7 +2,7 @@
 
 use std::hash::BuildHasher;
 use std::marker::PhantomData;
-use std::ops::Deref;
+use std::ops::{Deref, Range};
 use std::sync::atomic::{AtomicU64, Ordering};
 use std::sync::{Arc, Mutex, Weak};
 
@@ -174,13 +174,24 @@ impl Interner {
         Ok(shard.insert(hash, Constant(Arc::new(entry))))
     }
 
-    fn next_id(&self, ty: &TypeInfo, wish: Option<u64>) -> u64 {
+    fn with_ids<T>(&self, ty: usize, work: impl FnOnce(&mut Ids) -> T) -> T {
         let mut pools = lock(&self.ids);
-        if pools.len() <= ty.index {
-            pools.resize(ty.index + 1, Ids::default());
+        if pools.len() <= ty {
+            pools.resize(ty + 1, Ids::default());
         }
-        let ids = &mut pools[ty.index];
-        match wish {
+        work(&mut pools[ty])
+    }
+
+    /// For a type whose constants wish for no ids.
+    pub fn reserve_ids(&self, ty: usize, count: u64) -> Range<u64> {
+        self.with_ids(ty, |ids| {
+            ids.last += count;
+            ids.last + 1 - count..ids.last + 1
+        })
+    }
+
+    fn next_id(&self, ty: &TypeInfo, wish: Option<u64>) -> u64 {
+        self.with_ids(ty.index, |ids| match wish {
             Some(id) if (ids.last + 1..Self::SPARE_IDS).contains(&id) && ids.wished.insert(id) => id,
             // Far from the ids that others will wish for.
             Some(_) => Self::SPARE_IDS + self.serials.fetch_add(1, Ordering::Relaxed),
@@ -188,7 +199,7 @@ impl Interner {
                 ids.last = (ids.last + 1..).find(|id| !ids.wished.contains(id)).unwrap_or_default();
                 ids.last
             }
-        }
+        })
     }
 }
 

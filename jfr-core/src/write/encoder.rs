@@ -180,11 +180,11 @@ impl<'t> Encoder<'t> {
     }
 
     /// Text that is likely to come again. It goes into the string pool where the format allows that.
-    pub fn pooled_text(&mut self, field: &FieldInfo, text: &str) -> Result<()> {
-        if field.holds != Holds::Primitive(Primitive::String) || self.depth > 0 || text.is_empty() {
-            return self.scalar(field, Scalar::Text(text));
+    pub fn pooled_text(&mut self, field: &FieldInfo, text: Scalar<'_>) -> Result<()> {
+        if field.holds != Holds::Primitive(Primitive::String) || self.depth > 0 || matches!(text, Scalar::Text("")) {
+            return self.scalar(field, text);
         }
-        let constant = self.simple(&self.types[Primitive::String as usize], Scalar::Text(text))?;
+        let constant = self.simple(&self.types[Primitive::String as usize], text)?;
         self.text(field, Scalar::Constant(&constant))
     }
 
@@ -193,7 +193,7 @@ impl<'t> Encoder<'t> {
         let pooled = match value {
             Scalar::Constant(constant) if constant.tag == strings.tag => constant.clone(),
             Scalar::Text(text) if field.pools_text && self.depth == 0 && !text.is_empty() => {
-                return self.pooled_text(field, text);
+                return self.pooled_text(field, value);
             }
             _ => return self.inline_text(value).ok_or_else(|| self.mismatch(field, &value.describe())),
         };

@@ -1,6 +1,6 @@
 //! The events that one clone of the writer has collected.
 
-use std::sync::atomic::{AtomicBool, Ordering};
+use std::sync::atomic::{AtomicBool, AtomicU64, Ordering};
 use std::sync::{Arc, Mutex, PoisonError};
 
 use super::buffer::Buffer;
@@ -12,14 +12,14 @@ pub(super) struct Batch {
     /// What they refer to. It goes with them, as they may land in a chunk that has not begun.
     pub constants: Vec<Constant>,
     /// The serials of recent `constants`, to keep most repeats out.
-    pub recent: [u64; Self::RECENT],
+    recent: [u64; Self::RECENT],
     /// The bytes of the constants that the chunk probably lacks.
-    pub owed: usize,
+    owed: usize,
     pub latest: i64,
 }
 
 impl Batch {
-    pub const RECENT: usize = 256;
+    const RECENT: usize = 256;
 
     pub fn new() -> Self {
         Self { events: Buffer::default(), constants: Vec::new(), recent: [0; _], owed: 0, latest: i64::MIN }
@@ -28,6 +28,33 @@ impl Batch {
     #[inline(always)]
     pub fn weight(&self) -> usize {
         self.events.len() + self.owed
+    }
+
+    /// Notes what its last event needs. `chunk` is the number of the chunk that it will probably land in.
+    #[inline(always)]
+    pub fn account<'a>(&mut self, start: i64, constants: impl Iterator<Item = &'a Constant>, chunk: &AtomicU64) {
+        self.latest = self.latest.max(start);
+        constants.for_each(|constant| {
+            let recent = &mut self.recent[constant.serial as usize % Self::RECENT];
+            if std::mem::replace(recent, constant.serial) != constant.serial {
+                self.note(constant, chunk);
+            }
+        });
+    }
+
+    #[inline(never)]
+    fn note(&mut self, constant: &Constant, chunk: &AtomicU64) {
+        if constant.written_in.load(Ordering::Relaxed) != chunk.load(Ordering::Relaxed) {
+            self.owed += constant.bytes.len();
+        }
+        self.constants.push(constant.clone());
+    }
+
+    /// Empties it, and keeps room for `most` bytes at most.
+    pub fn clear(&mut self, most: usize) {
+        self.events.reset(most);
+        self.constants.clear();
+        (self.recent, self.owed, self.latest) = ([0; _], 0, i64::MIN);
     }
 }
 

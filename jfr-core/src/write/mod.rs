@@ -32,6 +32,7 @@
 
 mod buffer;
 mod builder;
+mod bulk;
 mod constant;
 mod datum;
 mod encoder;
@@ -48,6 +49,7 @@ mod shared;
 mod sink;
 mod writer;
 
+pub(crate) use buffer::{Buffer, varint};
 pub use builder::EventBuilder;
 pub(crate) use constant::Constant;
 pub use constant::{Handle, kind};
@@ -60,6 +62,7 @@ pub use options::Options;
 pub use registry::EventType;
 pub(crate) use registry::{FieldInfo, Holds, Registry, Scope, TypeInfo};
 pub use sink::{Sink, Stream};
+pub(crate) use writer::Local;
 pub use writer::Writer;
 
 use std::sync::{Mutex, MutexGuard, PoisonError};

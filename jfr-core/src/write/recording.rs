@@ -51,6 +51,8 @@ pub(super) struct Chunk {
     metadata: u64,
     metadata_id: u64,
     has_events: bool,
+    /// Whether it has events that do not name their constants, and so could not go on in another chunk.
+    pub is_unbounded: bool,
     /// The size that the header in the sink gives.
     committed: u64,
 }
@@ -82,10 +84,10 @@ impl Recording {
         self.time.now().or(self.fixed_end).unwrap_or(self.latest).max(self.start)
     }
 
-    /// The size of the open chunk with what it still owes, if it has events.
+    /// The size of the open chunk with what it still owes, if it has events and may end.
     pub fn size(&self) -> Option<usize> {
         self.chunk
-            .filter(|chunk| chunk.has_events)
+            .filter(|chunk| chunk.has_events && !chunk.is_unbounded)
             .map(|chunk| (self.out.position() - chunk.offset) as usize + self.pool_bytes)
     }
 
@@ -129,6 +131,11 @@ impl Recording {
             self.write_metadata()?;
         }
         Ok(self.chunk.get_or_insert_default())
+    }
+
+    /// A file without a chunk is no recording.
+    pub fn open_first(&mut self) -> io::Result<()> {
+        if self.out.position() == 0 { self.open().map(drop) } else { Ok(()) }
     }
 
     /// Makes the file whole, where the sink allows that without ending the chunk.
@@ -217,11 +224,7 @@ impl Recording {
             return Ok(());
         }
         let types = Arc::clone(&lock(&self.registry).types);
-        let delta =
-            if chunk.checkpoint == 0 { 0 } else { (chunk.offset + chunk.checkpoint).wrapping_sub(self.out.position()) };
-        let size = self.begin_record(TypeId::CHECKPOINT)?;
-        self.out.varint(delta)?;
-        self.out.write(&[FLUSH])?;
+        let size = self.begin_checkpoint(FLUSH)?;
 
         // The count comes from what is written, so the two cannot disagree. JDK 17 and later refuse an empty pool.
         let (count, mut written) = (self.out.placeholder()?, 0);
@@ -237,6 +240,30 @@ impl Recording {
         }
         self.out.fill(count, written)?;
         self.pool_bytes = 0;
+        self.end_checkpoint(size)
+    }
+
+    /// A checkpoint of one pool, whose entries are encoded already.
+    pub fn write_pool(&mut self, ty: usize, count: u64, entries: &[u8]) -> io::Result<()> {
+        let types = Arc::clone(&lock(&self.registry).types);
+        self.pooled_reals |= holds_reals(&types, &types[ty]);
+        let size = self.begin_checkpoint(0)?;
+        [1, types[ty].id.0, count].into_iter().try_for_each(|number| self.out.varint(number))?;
+        self.out.write(entries)?;
+        self.end_checkpoint(size)
+    }
+
+    /// Up to the pool count.
+    fn begin_checkpoint(&mut self, kind: u8) -> io::Result<Placeholder> {
+        let chunk = self.chunk.unwrap_or_default();
+        let delta =
+            if chunk.checkpoint == 0 { 0 } else { (chunk.offset + chunk.checkpoint).wrapping_sub(self.out.position()) };
+        let size = self.begin_record(TypeId::CHECKPOINT)?;
+        self.out.varint(delta)?;
+        self.out.write(&[kind]).map(|()| size)
+    }
+
+    fn end_checkpoint(&mut self, size: Placeholder) -> io::Result<()> {
         let start = self.end_record(size)?;
         self.chunk.iter_mut().for_each(|chunk| chunk.checkpoint = start);
         Ok(())

@@ -175,8 +175,9 @@ impl Registry {
 
     /// Starts a scope of only these types, and returns the index of each. A type that is as before keeps its id; event
     /// types may share a name. The chunk must have ended.
-    pub fn replace(&mut self, defs: &[TypeDef]) -> Result<Vec<usize>> {
-        let (events, others): (Vec<&TypeDef>, Vec<&TypeDef>) = defs.iter().partition(|def| def.kind == Kind::Event);
+    pub fn replace(&mut self, defs: &[&TypeDef]) -> Result<Vec<usize>> {
+        let (events, others): (Vec<&TypeDef>, Vec<&TypeDef>) =
+            defs.iter().copied().partition(|def| def.kind == Kind::Event);
         let all = check::resolve_with_namesakes(others, &events)?;
         // Namesakes stay apart, and each gets its own earlier self before another can take it.
         let (mut kept, mut claimed) = (vec![None; all.len()], HashSet::default());
@@ -210,7 +211,7 @@ impl Registry {
         let indexes = self.add(&all, kept);
         let by_address: HashMap<*const TypeDef, usize> =
             all.iter().map(|def| std::ptr::from_ref(*def)).zip(indexes).collect();
-        Ok(defs.iter().map(|def| by_address[&std::ptr::from_ref(def)]).collect())
+        Ok(defs.iter().map(|def| by_address[&std::ptr::from_ref(*def)]).collect())
     }
 
     /// Goes back to a scope that [`replace`](Self::replace) made.
@@ -280,7 +281,6 @@ impl Registry {
             None if field.pooled => (Holds::Pooled(held), self.tag(held)),
             None => (Holds::Inline(held), 0),
         };
-        let place = owner.known().zip(role);
         let names_type = owner.names_type_in(field);
         let snake_name: String = field
             .name
@@ -296,16 +296,9 @@ impl Registry {
             name: field.name.as_str().into(),
             role,
             array: field.array,
-            frames: place == Some((Known::StackTrace, Role::Frames)),
+            frames: owner.holds_frames_in(field),
             pools_text: field.pooled && field.primitive().is_some(),
-            required: matches!(
-                place,
-                Some(
-                    (Known::StackFrame, Role::Method | Role::Type)
-                        | (Known::Method, Role::Type | Role::Descriptor)
-                        | (Known::Class, Role::Name)
-                )
-            ),
+            required: owner.requires(field),
             unit: field.measures(),
             unsigned,
         }

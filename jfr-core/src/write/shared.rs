@@ -99,14 +99,14 @@ impl Shared {
         if !*lane.is_alone.get_mut() {
             let mut batch = self.lock_listed(&lane.listed, start)?;
             batch.events.append(record, 0, record.len());
-            return self.account(&mut batch, start, constants);
+            return self.settle(&mut batch, start, constants);
         }
         if self.is_late(start) {
             self.wake(Some(lane), Ticks(start))?;
             self.check_running()?;
         }
         lane.stage().append(record, 0, record.len());
-        self.account(exclusive(&mut lane.private), start, constants)
+        self.settle(exclusive(&mut lane.private), start, constants)
     }
 
     /// Takes the record of `len` bytes that follows the end of the lane's stage. It must not be [late](Self::is_late).
@@ -121,11 +121,22 @@ impl Shared {
         let private = exclusive(&mut lane.private);
         if *lane.is_alone.get_mut() {
             private.events.set_len(private.events.len() + len);
-            return self.account(private, start, constants);
+            return self.settle(private, start, constants);
         }
         let mut batch = self.lock_listed(&lane.listed, start)?;
         batch.events.append(&private.events, 0, len);
-        self.account(&mut batch, start, constants)
+        self.settle(&mut batch, start, constants)
+    }
+
+    /// Takes records whose constants the chunk has, from a lane that is alone.
+    pub fn append_records(&self, lane: &mut Lane, records: &[u8]) -> Result<()> {
+        let batch = exclusive(&mut lane.private);
+        if records.len() < self.capacity / 16 && batch.weight() < self.capacity {
+            batch.events.extend(records);
+            return Ok(());
+        }
+        self.hand_over(batch, false)?;
+        self.record(|recording| recording.add(records, &mut Vec::new()))
     }
 
     #[inline(always)]
@@ -150,21 +161,15 @@ impl Shared {
         }
     }
 
-    /// Notes what the batch's last event needs.
+    /// Notes what the batch's last event needs, and gets rid of the batch if that fills it.
     #[inline(always)]
-    fn account<'a>(
+    fn settle<'a>(
         self: &Arc<Self>,
         batch: &mut Batch,
         start: i64,
         constants: impl Iterator<Item = &'a Constant>,
     ) -> Result<()> {
-        batch.latest = batch.latest.max(start);
-        constants.for_each(|constant| {
-            let recent = &mut batch.recent[constant.serial as usize % Batch::RECENT];
-            if std::mem::replace(recent, constant.serial) != constant.serial {
-                self.note(batch, constant);
-            }
-        });
+        batch.account(start, constants, &self.chunk_number);
         if batch.weight() >= self.capacity { self.dispatch(batch) } else { Ok(()) }
     }
 
@@ -194,14 +199,6 @@ impl Shared {
             let _ = self.deliver(&mut lock(&self.in_transit), true);
             thread::park();
         }
-    }
-
-    #[inline(never)]
-    fn note(&self, batch: &mut Batch, constant: &Constant) {
-        if constant.written_in.load(Ordering::Relaxed) != self.chunk_number.load(Ordering::Relaxed) {
-            batch.owed += constant.bytes.len();
-        }
-        batch.constants.push(constant.clone());
     }
 
     #[cold]
@@ -246,9 +243,7 @@ impl Shared {
             recording.add(batch.events.as_slice(), &mut batch.constants)?;
             if commit { recording.commit() } else { Ok(()) }
         });
-        batch.events.reset(4 * self.capacity + 4096);
-        batch.constants.clear();
-        (batch.recent, batch.owed, batch.latest) = ([0; _], 0, i64::MIN);
+        batch.clear(4 * self.capacity + 4096);
         outcome
     }
 
@@ -288,9 +283,7 @@ impl Shared {
         self.drain(Some(lane))?;
         self.record(|recording| {
             self.end_if_due(recording, recording.now())?;
-            if recording.out.position() == 0 {
-                recording.open()?;
-            }
+            recording.open_first()?;
             if recording.out.can_seek { recording.commit() } else { recording.end(0) }
         })
     }
@@ -307,9 +300,7 @@ impl Shared {
         })?;
         self.drain(lane)?;
         self.record(|recording| {
-            if recording.out.position() == 0 {
-                recording.open()?;
-            }
+            recording.open_first()?;
             recording.end(ChunkHeader::LAST_CHUNK)
         })?;
         std::mem::replace(&mut *lock(&self.state), Err(ErrorKind::Finished.into())).map(|recording| recording.out.sink)

@@ -14,7 +14,7 @@ use super::lane::Lane;
 use super::registry::Registry;
 use super::shared::{Owner, Shared};
 use super::{Constant, Encoder, EventBuilder, EventType, Handle, Options, Sink, TypeInfo, lock, ser};
-use crate::model::{Region, Ticks, TypeId};
+use crate::model::{Ticks, TypeId};
 use crate::read::varint_at;
 use crate::schema::{Kind, Schema, TypeDef};
 use crate::{Error, ErrorKind, Result, limits};
@@ -257,7 +257,7 @@ impl Local {
         if self.scratch.error.is_some() || self.scratch.named_type.is_some() || reach > limits::WRITTEN_BYTES {
             self.object(reach).map_err(|error: Error| error.about(&ty.def.name))?;
         }
-        self.scratch.bytes.patch_size();
+        self.scratch.bytes.patch_size(0);
         let constants = borrowed.iter().flatten().copied().chain(&self.scratch.references);
         self.shared.append(&mut self.lane, start, &self.scratch.bytes, constants)
     }
@@ -272,27 +272,6 @@ impl Local {
             }
             _ => Ok(()),
         }
-    }
-
-    /// Ends the chunk, and opens one that covers the given time, in nanoseconds since the epoch. `change` may give it
-    /// other types.
-    pub fn next_chunk<T>(
-        &mut self,
-        start: i64,
-        end: i64,
-        region: &Region,
-        change: impl FnOnce(&mut Registry) -> T,
-    ) -> Result<T> {
-        self.shared.rotate(&self.lane)?;
-        let changed = self.with_registry(change);
-        self.shared.record(|recording| {
-            if recording.region != *region {
-                recording.set_region(region.clone());
-                lock(&recording.registry).version += 1;
-            }
-            (recording.start, recording.fixed_end) = (recording.time.ticks(start), Some(recording.time.ticks(end)));
-            recording.open().map(|_| changed)
-        })
     }
 }
 

@@ -1,14 +1,16 @@
 //! The rewrite pass.
 
-use jfr_core::model::{Field, Type};
-use jfr_core::rewrite::{Edit, Outcome, Replacement, Rewriter};
-use jfr_core::{Event, Reader, Value};
+use std::sync::Arc;
+
+use jfr_core::model::{Field, Metadata, Type};
+use jfr_core::rewrite::{Edit, Filter, Outcome, Replacement, Replacer, Rewriter};
+use jfr_core::{Chunk, Event, Reader};
 
 use crate::{define_sample, each_event, options, sample, samples};
 
-fn rewrite(recording: &[u8], mut edit: impl Edit) -> (Vec<u8>, Outcome) {
-    let mut rewriter = Rewriter::new(Vec::new());
-    Reader::from_bytes(recording.to_vec()).unwrap().for_each(|chunk| rewriter.add(&chunk.unwrap(), &mut edit).unwrap());
+fn rewrite(recording: &[u8], edit: impl Edit) -> (Vec<u8>, Outcome) {
+    let mut rewriter = Rewriter::new(Vec::new(), edit);
+    Reader::from_bytes(recording.to_vec()).unwrap().for_each(|chunk| rewriter.add(&chunk.unwrap()).unwrap());
     rewriter.finish().unwrap()
 }
 
@@ -27,8 +29,8 @@ fn mentions(recording: &[u8], text: &str) -> bool {
 fn the_constants_of_dropped_events_are_gone() {
     struct Odd;
     impl Edit for Odd {
-        fn keeps_event(&mut self, event: &Event<'_>) -> bool {
-            event.get("number").unwrap().as_i64().unwrap() % 2 == 1
+        fn filter<'a>(&'a self, _: &'a Chunk) -> Option<Filter<'a>> {
+            Some(Box::new(|event| event.get("number").unwrap().as_i64().unwrap() % 2 == 1))
         }
     }
     let (recording, outcome) = rewrite(&three_samples(), Odd);
@@ -40,8 +42,8 @@ fn the_constants_of_dropped_events_are_gone() {
 fn values_in_constants_can_be_replaced() {
     struct Hide;
     impl Edit for Hide {
-        fn replace(&mut self, _: &Field, value: Value<'_>) -> Option<Replacement> {
-            Some(Replacement::Text(value.as_text()?.to_string().replace("shop", "hidden")))
+        fn replacer(&self, _: &Metadata, _: &Field) -> Option<Replacer> {
+            Some(Arc::new(|value| Some(Replacement::Text(value.as_text()?.to_string().replace("shop", "hidden")))))
         }
     }
     let (recording, _) = rewrite(&three_samples(), Hide);
@@ -53,7 +55,7 @@ fn values_in_constants_can_be_replaced() {
 fn chunks_of_five_jvms_become_one_recording_on_one_clock() {
     struct Requests;
     impl Edit for Requests {
-        fn keeps_type(&mut self, ty: &Type) -> bool {
+        fn keeps_type(&self, ty: &Type) -> bool {
             ty.name() == "demo.Request"
         }
     }

@@ -1,0 +1,166 @@
+//! Compiles the types that are written as they are read into [programs](super::program).
+
+use foldhash::HashMap;
+
+use super::Replacer;
+use super::program::Op;
+use super::shape::Form;
+use crate::model::{
+    Encoding, Field, Known, Metadata, Primitive, Role, TimespanUnit, TimestampUnit, Type, TypeIndex, Unit,
+};
+use crate::schema::{FieldDef, TypeDef};
+
+/// Larger types are left to the copier.
+const OPS: usize = 512;
+const DEPTH: usize = 8;
+
+#[derive(Default)]
+pub(super) struct Programs {
+    /// By type index.
+    pub events: Vec<Option<Box<[Op]>>>,
+    /// Stacks are most of the constants and seldom repeat, so they are patched like events and not interned.
+    pub stacks: Option<Stacks>,
+    pub links: Vec<Link>,
+}
+
+pub(super) struct Stacks {
+    /// By which events refer to them.
+    pub link: usize,
+    pub ops: Box<[Op]>,
+}
+
+/// The references to one pool from all fields that make the same of its constants.
+pub(super) struct Link {
+    pub pool: TypeIndex,
+    /// One of those fields.
+    pub owner: TypeIndex,
+    pub position: usize,
+    /// Whether a null needs mending.
+    pub required: bool,
+}
+
+/// All that the copier's treatment of a constant depends on.
+#[derive(PartialEq, Eq, Hash)]
+struct Treatment {
+    pool: TypeIndex,
+    in_stack: bool,
+    required_as: Option<&'static str>,
+    replacer: usize,
+    /// A number is converted by the annotations of the field that refers to it.
+    number_of: Option<usize>,
+}
+
+pub(super) struct Compiler<'a> {
+    metadata: &'a Metadata,
+    forms: &'a [Option<Form>],
+    replacers: &'a [Option<Replacer>],
+    treatments: HashMap<Treatment, usize>,
+    links: Vec<Link>,
+    in_stack: bool,
+    room: usize,
+}
+
+impl<'a> Compiler<'a> {
+    pub fn new(metadata: &'a Metadata, forms: &'a [Option<Form>], replacers: &'a [Option<Replacer>]) -> Self {
+        let (treatments, links) = Default::default();
+        Self { metadata, forms, replacers, treatments, links, in_stack: false, room: 0 }
+    }
+
+    pub fn finish(mut self) -> Programs {
+        let types = self.metadata.types();
+        let events = types.iter().map(|ty| ty.is_event().then(|| self.program(ty)).flatten()).collect();
+        let to_stacks = self.links.iter().position(|link| self.metadata[link.pool].known() == Some(Known::StackTrace));
+        self.in_stack = true;
+        let stacks = to_stacks.and_then(|link| {
+            let ty = &self.metadata[self.links[link].pool];
+            Some(Stacks { link, ops: self.program(ty).filter(|_| !ty.is_simple())? })
+        });
+        Programs { events, stacks, links: self.links }
+    }
+
+    fn program(&mut self, ty: &Type) -> Option<Box<[Op]>> {
+        let mut ops = Vec::new();
+        self.room = OPS;
+        self.structure(ty, 0, &mut ops).map(|()| ops.into())
+    }
+
+    fn structure(&mut self, ty: &Type, depth: usize, ops: &mut Vec<Op>) -> Option<()> {
+        let Form { def, sources, .. } = self.forms[ty.index().get()].as_ref()?;
+        let in_order = sources.iter().copied().eq((0..ty.fields().len()).map(Some));
+        (in_order && ty.is_readable() && depth < DEPTH).then_some(())?;
+        for (from, to) in ty.fields().iter().zip(&def.fields) {
+            self.room = self.room.checked_sub(1)?;
+            (from.is_array() == to.array && !def.names_type_in(to)).then_some(())?;
+            if !from.is_array() {
+                self.element(from, def, to, depth, ops)?;
+            } else if def.holds_frames_in(to) {
+                let mut frame = Vec::new();
+                (from.encoding() == Encoding::Inline).then_some(())?;
+                self.element(from, def, to, depth, &mut frame)?;
+                ops.push(Op::Frames(frame.into()));
+            } else {
+                ops.push(Op::NoElements);
+            }
+        }
+        Some(())
+    }
+
+    fn element(&mut self, from: &Field, owner: &TypeDef, to: &FieldDef, depth: usize, ops: &mut Vec<Op>) -> Option<()> {
+        let (held, required) = (&self.metadata[from.ty()], owner.requires(to));
+        let is_replaced = self.replacers[from.serial()].is_some();
+        let is_text = to.primitive() == Some(Primitive::String);
+        // A constant's strings cannot refer to the pool.
+        (!(is_text && (required || self.in_stack))).then_some(())?;
+        let op = match from.encoding() {
+            Encoding::Reference if to.pooled => Op::Reference(self.link(from, from.ty(), required)),
+            Encoding::Inline if !to.pooled && !held.is_simple() && held.known().is_none_or(is_inline) => {
+                return self.structure(held, depth + 1, ops);
+            }
+            Encoding::Primitive(Primitive::String) if is_text => {
+                let link = self.link(from, self.metadata.string_type()?, false);
+                Op::Text { link, field: is_replaced.then_some(from.serial()) }
+            }
+            Encoding::Primitive(primitive) if to.primitive() == Some(primitive) && !is_replaced => {
+                number(primitive, from.unit(), to.measures())?
+            }
+            _ => return None,
+        };
+        ops.push(op);
+        Some(())
+    }
+
+    fn link(&mut self, from: &Field, pool: TypeIndex, required: bool) -> usize {
+        let held = &self.metadata[pool];
+        let is_number = held.is_simple() && held.fields()[0].primitive() != Some(Primitive::String);
+        let replacer = self.replacers[from.serial()].as_ref().filter(|_| held.is_simple() || held.fields().is_empty());
+        let treatment = Treatment {
+            pool,
+            in_stack: self.in_stack,
+            required_as: from.role().filter(|_| required).map(Role::name),
+            replacer: replacer.map_or(0, |replacer| Replacer::as_ptr(replacer).addr()),
+            number_of: is_number.then_some(from.serial()),
+        };
+        *self.treatments.entry(treatment).or_insert_with(|| {
+            self.links.push(Link { pool, owner: from.owner(), position: from.index(), required });
+            self.links.len() - 1
+        })
+    }
+}
+
+fn is_inline(known: Known) -> bool {
+    known == Known::StackFrame
+}
+
+fn number(primitive: Primitive, read: Option<Unit>, written: Option<Unit>) -> Option<Op> {
+    let is_long = primitive == Primitive::Long && read == written;
+    Some(match (primitive, written) {
+        (_, Some(Unit::Timestamp(TimestampUnit::Ticks))) => is_long.then_some(Op::Instant)?,
+        (_, Some(Unit::Timespan(TimespanUnit::Ticks))) => is_long.then_some(Op::Span)?,
+        (Primitive::Long, _) => Op::Long,
+        (Primitive::Int, _) => Op::Narrow(32),
+        (Primitive::Short | Primitive::Char, _) => Op::Narrow(16),
+        (Primitive::Float, _) => Op::Bytes(4),
+        (Primitive::Double, _) => Op::Bytes(8),
+        (Primitive::Boolean | Primitive::Byte | Primitive::String, _) => Op::Bytes(1),
+    })
+}

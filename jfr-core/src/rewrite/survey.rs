@@ -1,0 +1,193 @@
+//! The first pass over a chunk: which events stay, which of them are plain, and which constants those lead to.
+
+use std::borrow::Borrow;
+use std::ops::Range;
+use std::sync::atomic::{AtomicBool, Ordering};
+use std::sync::{Arc, Mutex, OnceLock, PoisonError};
+
+use foldhash::HashMap;
+use rayon::prelude::*;
+
+use super::Edit;
+use super::compile::Stacks;
+use super::program::{self, Op, Visitor};
+use super::shape::Shape;
+use crate::Chunk;
+use crate::model::{ChunkOffset, ConstantId, Metadata, TypeIndex};
+use crate::read::{Pool, Segment};
+
+/// The kinds of metadata that are remembered.
+pub(super) const SHAPES: usize = 4;
+
+/// The output of a larger chunk may have to be split, which only interned constants allow.
+const PATCHED_BYTES: usize = 1 << 30;
+
+/// The stacks that one task looks through, used or not.
+const STACKS: usize = 1024;
+
+/// Prepares chunks for one [`Rewriter`](super::Rewriter), on any thread.
+#[derive(Clone)]
+pub struct Surveyor(Arc<Shared>);
+
+struct Shared {
+    edit: Box<dyn Edit>,
+    /// The latest last. Threads that meet a new kind of metadata together wait for one of them.
+    shapes: Mutex<Vec<(Arc<Metadata>, Arc<OnceLock<Arc<Shape>>>)>>,
+}
+
+/// A chunk that is ready to be [written](super::Rewriter::write).
+pub struct Survey<C = Chunk> {
+    chunk: C,
+    pub(super) shape: Arc<Shape>,
+    /// For each segment.
+    pub(super) events: Vec<Kept>,
+    /// The positions of the plain stacks that plain events refer to, in portions.
+    pub(super) stacks: Vec<Vec<u32>>,
+    /// By link and position: the other constants that plain values refer to.
+    pub(super) marks: Vec<Vec<AtomicBool>>,
+}
+
+/// What stays of one segment.
+#[derive(Default)]
+pub(super) struct Kept {
+    pub runs: Vec<Run>,
+    /// The events that the filter took out.
+    pub removed: HashMap<TypeIndex, u64>,
+}
+
+/// Neighbouring records.
+#[derive(Clone)]
+pub(super) struct Run {
+    pub place: Range<ChunkOffset>,
+    pub plain: bool,
+}
+
+impl Surveyor {
+    pub(super) fn new(edit: impl Edit) -> Self {
+        Self(Arc::new(Shared { edit: Box::new(edit), shapes: Mutex::default() }))
+    }
+
+    pub(super) fn edit(&self) -> &dyn Edit {
+        &*self.0.edit
+    }
+
+    /// Goes over a chunk, or a reference to one. It uses the thread pool.
+    pub fn survey<C: Borrow<Chunk>>(&self, held: C) -> Survey<C> {
+        let chunk: &Chunk = held.borrow();
+        let shape = self.shape(chunk.metadata());
+        let pools = chunk.pools();
+        let pools = shape.programs.links.iter().map(|link| pools[link.pool].constants());
+        let marks: Vec<Vec<_>> = pools.map(|pool| pool.iter().map(|_| AtomicBool::new(false)).collect()).collect();
+        let marker = || Marker::new(chunk, &shape, &marks);
+        let events = chunk.segments().par_iter().map(|segment| self.events(&shape, segment, marker())).collect();
+        let stacks = shape.programs.stacks.as_ref().map_or(Vec::new(), |stacks| {
+            let portions = marks[stacks.link].par_chunks(STACKS).enumerate();
+            portions.map(|(nth, marks)| plain_stacks(stacks, nth * STACKS, marks, marker())).collect()
+        });
+        Survey { chunk: held, shape, events, stacks, marks }
+    }
+
+    fn shape(&self, metadata: &Arc<Metadata>) -> Arc<Shape> {
+        let mut shapes = self.0.shapes.lock().unwrap_or_else(PoisonError::into_inner);
+        let known = shapes.iter().position(|(known, _)| Arc::ptr_eq(known, metadata));
+        let shape = known.map_or_else(Arc::default, |position| shapes.remove(position).1);
+        shapes.push((Arc::clone(metadata), Arc::clone(&shape)));
+        if shapes.len() > SHAPES {
+            shapes.remove(0);
+        }
+        drop(shapes);
+        Arc::clone(shape.get_or_init(|| Arc::new(Shape::new(metadata, self.edit()))))
+    }
+
+    fn events<'a>(&'a self, shape: &Shape, segment: &Segment, mut marker: Marker<'a>) -> Kept {
+        let chunk = marker.chunk;
+        let can_patch = chunk.has_varints() && chunk.bytes().len() <= PATCHED_BYTES;
+        let (mut kept, mut filter) = (Kept::default(), self.edit().filter(chunk));
+        for record in chunk.records_in(segment) {
+            let Some(ty) = shape.metadata.event_type(record.type_id).map(|ty| ty.index()) else { continue };
+            if !shape.wanted[ty.get()] {
+                continue;
+            }
+            if filter.as_mut().is_some_and(|keeps| chunk.event(record).is_ok_and(|event| !keeps(&event))) {
+                *kept.removed.entry(ty).or_default() += 1;
+                continue;
+            }
+            let ops = shape.programs.events[ty.get()].as_ref().filter(|_| can_patch);
+            let plain = ops.is_some_and(|ops| marker.marks(ops, record.payload..record.end));
+            match kept.runs.last_mut() {
+                Some(last) if last.place.end == record.start && last.plain == plain => last.place.end = record.end,
+                _ => kept.runs.push(Run { place: record.start..record.end, plain }),
+            }
+        }
+        kept
+    }
+}
+
+/// Those that are plain lose their marks, so that the copier gets only the others.
+fn plain_stacks(stacks: &Stacks, first: usize, marks: &[AtomicBool], mut marker: Marker<'_>) -> Vec<u32> {
+    let constants = marker.links[stacks.link].pool.constants();
+    let mut plain = Vec::new();
+    for (position, mark) in (first..).zip(marks).filter(|(_, mark)| mark.load(Ordering::Relaxed)) {
+        if marker.marks(&stacks.ops, constants[position].start..constants[position].end) {
+            mark.store(false, Ordering::Relaxed);
+            plain.push(position as u32);
+        }
+    }
+    plain
+}
+
+impl<C: Borrow<Chunk>> Survey<C> {
+    /// The chunk. Its [problems](Chunk::problems) include those of its checkpoints.
+    pub fn chunk(&self) -> &Chunk {
+        self.chunk.borrow()
+    }
+}
+
+struct Marker<'a> {
+    chunk: &'a Chunk,
+    links: Vec<Marks<'a>>,
+    /// Set only if the value turns out plain: a garbled one must not bring in what nothing else leads to.
+    pending: Vec<&'a AtomicBool>,
+}
+
+struct Marks<'a> {
+    pool: &'a Pool,
+    marks: &'a [AtomicBool],
+    required: bool,
+}
+
+impl<'a> Marker<'a> {
+    fn new(chunk: &'a Chunk, shape: &Shape, marks: &'a [Vec<AtomicBool>]) -> Self {
+        let links = shape.programs.links.iter().zip(marks);
+        let links =
+            links.map(|(link, marks)| Marks { pool: &chunk.pools()[link.pool], marks, required: link.required });
+        Self { chunk, links: links.collect(), pending: Vec::new() }
+    }
+
+    /// Marks what the value refers to if it is plain, and says whether it is.
+    #[inline(always)]
+    fn marks(&mut self, ops: &[Op], place: Range<ChunkOffset>) -> bool {
+        let plain = program::run(ops, self.chunk.bytes(), place.start.get()..place.end.get(), self).is_some();
+        while let Some(mark) = self.pending.pop() {
+            if plain {
+                mark.store(true, Ordering::Relaxed);
+            }
+        }
+        plain
+    }
+}
+
+impl Visitor for Marker<'_> {
+    const TRUSTS: bool = false;
+
+    #[inline(always)]
+    fn reference(&mut self, _: Range<usize>, link: usize, id: ConstantId) -> Option<()> {
+        let Marks { pool, marks, required } = self.links[link];
+        match pool.position(id).map(|position| &marks[position]) {
+            Some(mark) if !mark.load(Ordering::Relaxed) => self.pending.push(mark),
+            None if required => return None,
+            _ => {}
+        }
+        Some(())
+    }
+}
