@@ -1,28 +1,36 @@
-//! Puts one surveyed chunk into the output. Threads patch its plain values, and this one does all else, in a fixed order,
-//! so that the same input always gives the same bytes.
+//! Puts one surveyed chunk into the output. Threads patch its plain values, and this one does all else, so that no id
+//! depends on a race.
 
 use std::borrow::Borrow;
 use std::ops::Range;
-use std::sync::atomic::Ordering;
-
-use rayon::prelude::*;
+use std::sync::atomic::{AtomicBool, Ordering};
 
 use super::copy::{Copier, Identities};
 use super::outcome::{Outcome, count};
-use super::patch::{Patch, Patched, Stand};
+use super::patch::{Patch, Patched, Patcher, Stand};
 use super::plan::Plan;
 use super::survey::Run;
+use super::tasks::{Spares, in_order};
 use super::{Edit, Survey};
 use crate::model::ChunkOffset;
 use crate::read::Record;
-use crate::write::{Constant, Local, varint};
+use crate::write::{Buffer, Constant, Local};
 use crate::{Chunk, ErrorKind, Result};
 
 /// A smaller chunk is not worth handing to other threads.
 const SHARED_BYTES: usize = 1 << 20;
 
-/// For each thread, the tasks that are done ahead of the output.
-const AHEAD: usize = 4;
+/// A larger buffer is not kept.
+const SPARE_BYTES: usize = 2 << 20;
+
+/// What one chunk leaves for the next.
+#[derive(Default)]
+pub(super) struct Carried {
+    identities: Identities,
+    /// Most will come again, and they keep their ids for as long as they are held.
+    constants: Vec<Constant>,
+    buffers: Spares<Buffer>,
+}
 
 pub(super) struct Assembly<'a> {
     chunk: &'a Chunk,
@@ -31,6 +39,8 @@ pub(super) struct Assembly<'a> {
     copier: Copier<'a>,
     local: &'a mut Local,
     outcome: &'a mut Outcome,
+    constants: &'a mut Vec<Constant>,
+    buffers: &'a Spares<Buffer>,
 }
 
 enum Task<'a> {
@@ -43,15 +53,15 @@ impl<'a> Assembly<'a> {
         chunk: &'a Chunk,
         plan: &'a Plan,
         edit: &'a dyn Edit,
-        identities: &'a mut Identities,
+        carried: &'a mut Carried,
         local: &'a mut Local,
         outcome: &'a mut Outcome,
     ) -> Self {
-        Self { chunk, plan, edit, copier: Copier::new(chunk, plan, identities), local, outcome }
+        let Carried { identities, constants, buffers } = carried;
+        Self { chunk, plan, edit, copier: Copier::new(chunk, plan, identities), local, outcome, constants, buffers }
     }
 
-    /// Returns the constants that it interned, which keep their ids for as long as they are held.
-    pub fn write<C: Borrow<Chunk>>(mut self, survey: &Survey<C>) -> Result<Vec<Constant>> {
+    pub fn write<C: Borrow<Chunk>>(mut self, survey: &Survey<C>) -> Result<()> {
         let mut constants = Vec::new();
         match self.intern(survey, &mut constants) {
             Some(stands) => {
@@ -70,7 +80,8 @@ impl<'a> Assembly<'a> {
             let change = "a reference to a constant that is not in its chunk became null";
             count(&mut self.outcome.tidied, change.into(), self.copier.dangling);
         }
-        Ok(constants)
+        *self.constants = constants;
+        Ok(())
     }
 
     /// What stands for each constant that plain values refer to, unless one of them cannot be written.
@@ -80,7 +91,7 @@ impl<'a> Assembly<'a> {
         let mut stands = Vec::new();
         for (link, marks) in programs.links.iter().zip(&survey.marks) {
             let mut own = vec![Stand::default(); marks.len()];
-            for (position, _) in marks.iter().enumerate().filter(|(_, mark)| mark.load(Ordering::Relaxed)) {
+            for position in marked(marks) {
                 self.local.scratch.clear();
                 self.copier.linked(&mut self.local.encoder(), link, position).ok()?;
                 own[position] = Stand::new(self.local.scratch.bytes.as_slice())?;
@@ -91,8 +102,7 @@ impl<'a> Assembly<'a> {
         if let Some(stacks) = &programs.stacks {
             let ids = self.local.reserve_ids(self.stack_type()?, survey.stacks.iter().map(Vec::len).sum());
             for (id, &position) in ids.zip(survey.stacks.iter().flatten()) {
-                let (bytes, len) = varint(id);
-                stands[stacks.link][position as usize] = Stand::new(&bytes[..len])?;
+                stands[stacks.link][position as usize] = Stand::of_id(id);
             }
         }
         Some(stands)
@@ -105,38 +115,53 @@ impl<'a> Assembly<'a> {
 
     fn patch<C: Borrow<Chunk>>(&mut self, survey: &Survey<C>, stands: &[Vec<Stand>]) -> Result<()> {
         let (clock, origin) = (self.copier.clock, self.local.origin());
-        let patch = Patch { chunk: self.chunk, plan: self.plan, stands, clock, origin };
+        let counts_nanos = self.chunk.header().ticks_per_second == 1_000_000_000;
+        let keeps_frames = self.keeps_frames(&survey.marks, stands);
+        let patch = Patch { chunk: self.chunk, plan: self.plan, stands, keeps_frames, clock, counts_nanos, origin };
         let stacks = survey.stacks.iter().filter(|stacks| !stacks.is_empty()).map(|stacks| Task::Stacks(stacks));
         let events = survey.events.iter().filter(|kept| !kept.runs.is_empty()).map(|kept| Task::Events(&kept.runs));
-        let tasks: Vec<Task<'_>> = stacks.chain(events).collect();
-        let work = |task: &Task<'_>| match task {
-            Task::Stacks(positions) => patch.stacks(positions),
-            Task::Events(runs) => patch.events(runs),
+        // Both are costly to make, and are taken up by whichever thread needs one next.
+        let (patchers, buffers) = (Spares::default(), self.buffers);
+        let work = |task: Task<'_>| {
+            let (mut patcher, room) =
+                (patchers.take().unwrap_or_else(|| Patcher::new(&patch)), buffers.take().unwrap_or_default());
+            let done = match task {
+                Task::Stacks(positions) => (true, patcher.stacks(positions, room)),
+                Task::Events(runs) => (false, patcher.events(runs, room)),
+            };
+            patchers.give(patcher);
+            done
         };
-        if self.chunk.bytes().len() < SHARED_BYTES {
-            return tasks.iter().try_for_each(|task| self.put(task, work(task)));
-        }
-        // While one round is written, the next is patched.
-        let mut ready: Vec<(&Task<'_>, Patched)> = Vec::new();
-        for round in tasks.chunks(AHEAD * rayon::current_num_threads()).chain([&[][..]]) {
-            let earlier = std::mem::take(&mut ready);
-            rayon::in_place_scope(|scope| {
-                scope.spawn(|_| round.par_iter().map(|task| (task, work(task))).collect_into_vec(&mut ready));
-                earlier.into_iter().try_for_each(|(task, patched)| self.put(task, patched))
-            })?;
-        }
-        Ok(())
+        in_order(stacks.chain(events), self.chunk.bytes().len() >= SHARED_BYTES, work, |(are_stacks, mut patched)| {
+            self.put(are_stacks, &patched)?;
+            patched.bytes.reset(SPARE_BYTES);
+            buffers.give(patched.bytes);
+            Ok(())
+        })
     }
 
-    fn put(&mut self, task: &Task<'_>, patched: Patched) -> Result<()> {
+    fn keeps_frames(&self, marks: &[Vec<AtomicBool>], stands: &[Vec<Stand>]) -> bool {
+        let programs = &self.plan.shape.programs;
+        let keeps_ids = |&link: &usize| {
+            let constants = self.chunk.pools()[programs.links[link].pool].constants();
+            marked(&marks[link]).all(|position| stands[link][position] == Stand::of_id(constants[position].id.0))
+        };
+        programs
+            .stacks
+            .as_ref()
+            .and_then(|stacks| stacks.frame_links.as_ref())
+            .is_some_and(|links| links.iter().all(keeps_ids))
+    }
+
+    fn put(&mut self, are_stacks: bool, patched: &Patched) -> Result<()> {
         let bytes = patched.bytes.as_slice();
         self.copier.dangling += patched.dangling;
-        if let (Task::Stacks(_), Some(ty)) = (task, self.stack_type()) {
+        if let Some(ty) = self.stack_type().filter(|_| are_stacks) {
             return self.local.add_pool(ty, patched.count, bytes);
         }
         self.outcome.events += patched.count;
         let mut written = 0;
-        for (at, records) in patched.gaps {
+        for (at, records) in patched.gaps.iter().cloned() {
             self.local.add_records(&bytes[written..at])?;
             self.copy(records)?;
             written = at;
@@ -171,4 +196,8 @@ impl<'a> Assembly<'a> {
         }
         Ok(())
     }
+}
+
+fn marked(marks: &[AtomicBool]) -> impl Iterator<Item = usize> {
+    marks.iter().enumerate().filter(|(_, mark)| mark.load(Ordering::Relaxed)).map(|(position, _)| position)
 }

@@ -3,7 +3,7 @@
 use foldhash::HashMap;
 
 use super::Replacer;
-use super::program::Op;
+use super::program::{LinkId, Op};
 use super::shape::Form;
 use crate::model::{
     Encoding, Field, Known, Metadata, Primitive, Role, TimespanUnit, TimestampUnit, Type, TypeIndex, Unit,
@@ -13,11 +13,13 @@ use crate::schema::{FieldDef, TypeDef};
 /// Larger types are left to the copier.
 const OPS: usize = 512;
 const DEPTH: usize = 8;
+/// Each link has a table as long as its pool. HotSpot's types need about 40.
+const LINKS: usize = 256;
 
 #[derive(Default)]
 pub(super) struct Programs {
     /// By type index.
-    pub events: Vec<Option<Box<[Op]>>>,
+    pub events: Vec<Option<Program>>,
     /// Stacks are most of the constants and seldom repeat, so they are patched like events and not interned.
     pub stacks: Option<Stacks>,
     pub links: Vec<Link>,
@@ -26,7 +28,23 @@ pub(super) struct Programs {
 pub(super) struct Stacks {
     /// By which events refer to them.
     pub link: usize,
+    pub program: Program,
+    /// Its links, if nothing but their ids can change and none of them may be null.
+    pub frame_links: Option<Vec<usize>>,
+}
+
+pub(super) struct Program {
     pub ops: Box<[Op]>,
+    /// Those that follow so many change nothing.
+    changing: usize,
+}
+
+impl Program {
+    /// Enough for a value whose end is known.
+    #[inline(always)]
+    pub fn changing(&self) -> &[Op] {
+        &self.ops[..self.changing]
+    }
 }
 
 /// The references to one pool from all fields that make the same of its constants.
@@ -54,7 +72,7 @@ pub(super) struct Compiler<'a> {
     metadata: &'a Metadata,
     forms: &'a [Option<Form>],
     replacers: &'a [Option<Replacer>],
-    treatments: HashMap<Treatment, usize>,
+    treatments: HashMap<Treatment, LinkId>,
     links: Vec<Link>,
     in_stack: bool,
     room: usize,
@@ -73,15 +91,25 @@ impl<'a> Compiler<'a> {
         self.in_stack = true;
         let stacks = to_stacks.and_then(|link| {
             let ty = &self.metadata[self.links[link].pool];
-            Some(Stacks { link, ops: self.program(ty).filter(|_| !ty.is_simple())? })
+            let program = self.program(ty).filter(|_| !ty.is_simple())?;
+            let frame_links = program.ops.iter().filter_map(|op| match *op {
+                Op::Reference(link) => Some(Some(usize::from(link)).filter(|link| self.links[*link].required)),
+                Op::Instant | Op::Span => Some(None),
+                _ => None,
+            });
+            Some(Stacks { link, frame_links: frame_links.collect(), program })
         });
         Programs { events, stacks, links: self.links }
     }
 
-    fn program(&mut self, ty: &Type) -> Option<Box<[Op]>> {
+    fn program(&mut self, ty: &Type) -> Option<Program> {
         let mut ops = Vec::new();
         self.room = OPS;
-        self.structure(ty, 0, &mut ops).map(|()| ops.into())
+        self.structure(ty, 0, &mut ops)?;
+        let is_kept = |op: &&Op| matches!(op, Op::Long | Op::Narrow(_) | Op::Bytes(_) | Op::NoElements);
+        let has_frames = ops.iter().any(|op| matches!(op, Op::Frames(_)));
+        let changing = ops.len() - ops.iter().rev().take_while(is_kept).filter(|_| !has_frames).count();
+        Some(Program { ops: ops.into(), changing })
     }
 
     fn structure(&mut self, ty: &Type, depth: usize, ops: &mut Vec<Op>) -> Option<()> {
@@ -97,7 +125,8 @@ impl<'a> Compiler<'a> {
                 let mut frame = Vec::new();
                 (from.encoding() == Encoding::Inline).then_some(())?;
                 self.element(from, def, to, depth, &mut frame)?;
-                ops.push(Op::Frames(frame.into()));
+                ops.push(Op::Frames(frame.len() as u16));
+                ops.append(&mut frame);
             } else {
                 ops.push(Op::NoElements);
             }
@@ -112,13 +141,13 @@ impl<'a> Compiler<'a> {
         // A constant's strings cannot refer to the pool.
         (!(is_text && (required || self.in_stack))).then_some(())?;
         let op = match from.encoding() {
-            Encoding::Reference if to.pooled => Op::Reference(self.link(from, from.ty(), required)),
+            Encoding::Reference if to.pooled => Op::Reference(self.link(from, from.ty(), required)?),
             Encoding::Inline if !to.pooled && !held.is_simple() && held.known().is_none_or(is_inline) => {
                 return self.structure(held, depth + 1, ops);
             }
             Encoding::Primitive(Primitive::String) if is_text => {
-                let link = self.link(from, self.metadata.string_type()?, false);
-                Op::Text { link, field: is_replaced.then_some(from.serial()) }
+                let link = self.link(from, self.metadata.string_type()?, false)?;
+                if is_replaced { Op::EditedText(link, from.serial() as u32) } else { Op::Text(link) }
             }
             Encoding::Primitive(primitive) if to.primitive() == Some(primitive) && !is_replaced => {
                 number(primitive, from.unit(), to.measures())?
@@ -129,7 +158,7 @@ impl<'a> Compiler<'a> {
         Some(())
     }
 
-    fn link(&mut self, from: &Field, pool: TypeIndex, required: bool) -> usize {
+    fn link(&mut self, from: &Field, pool: TypeIndex, required: bool) -> Option<LinkId> {
         let held = &self.metadata[pool];
         let is_number = held.is_simple() && held.fields()[0].primitive() != Some(Primitive::String);
         let replacer = self.replacers[from.serial()].as_ref().filter(|_| held.is_simple() || held.fields().is_empty());
@@ -140,10 +169,11 @@ impl<'a> Compiler<'a> {
             replacer: replacer.map_or(0, |replacer| Replacer::as_ptr(replacer).addr()),
             number_of: is_number.then_some(from.serial()),
         };
-        *self.treatments.entry(treatment).or_insert_with(|| {
+        (self.links.len() < LINKS || self.treatments.contains_key(&treatment)).then_some(())?;
+        Some(*self.treatments.entry(treatment).or_insert_with(|| {
             self.links.push(Link { pool, owner: from.owner(), position: from.index(), required });
-            self.links.len() - 1
-        })
+            self.links.len() as LinkId - 1
+        }))
     }
 }
 

@@ -24,18 +24,18 @@ const NO_FRAME_TYPE: &str = "Unknown";
 /// The texts that a rewrite puts where readers need one and the input has none that they can use.
 pub const STAND_INS: [&str; 3] = [NO_DESCRIPTOR, NO_METHOD, NO_FRAME_TYPE];
 
-/// Constants that the JDK tells apart by their ids. Held here, by serial, they are never interned twice.
+/// Constants whose ids matter. Held here, by serial, they are never interned twice.
 #[derive(Default)]
 pub(super) struct Identities {
     /// `jfr print` shows a class loader's id, so loaders also keep the one that they had.
     loaders: HashMap<u64, Constant>,
-    /// `jfr view` groups methods and classes by the class's id.
-    classes: HashMap<u64, Constant>,
+    /// `jfr view` groups by a class's id. Methods and frame types keep theirs where they can, so that stacks need no change.
+    code: HashMap<u64, Constant>,
 }
 
 impl Identities {
     /// Only a program that makes classes without end has more. They are forgotten then, so that memory stays flat.
-    const CLASSES: usize = 100_000;
+    const CODE: usize = 200_000;
 }
 
 pub(super) struct Copier<'a> {
@@ -68,8 +68,8 @@ impl<'a> Copier<'a> {
             mended.insert("a chunk's clock has no frequency, so its ticks were taken for nanoseconds", 1);
             clock = Clock::new(header.start_nanos, header.start_ticks, 1_000_000_000);
         }
-        if identities.classes.len() > Identities::CLASSES {
-            identities.classes.clear();
+        if identities.code.len() > Identities::CODE {
+            identities.code.clear();
         }
         let (copied, patience) = (vec![Vec::new(); chunk.metadata().types().len()], chunk.bytes().len());
         let (open, cuts, current, stack) = Default::default();
@@ -150,7 +150,13 @@ impl<'a> Copier<'a> {
             return Ok(());
         }
         let (cuts, references) = (self.cuts, encoder.scratch.references.len());
+        let is_frame_type = to.required && self.chunk.metadata()[ty].known() == Some(Known::FrameType);
+        encoder.scratch.wish = is_frame_type.then_some(id.0);
         self.value(encoder, from, to, self.chunk.constant(ty, id))?;
+        encoder.scratch.wish = None;
+        if is_frame_type && let Some(constant) = encoder.scratch.references.get(references) {
+            self.identities.code.insert(constant.serial, constant.clone());
+        }
         self.patience = self.patience.saturating_sub(usize::from(cuts != self.cuts));
         if let (Holds::Pooled(_), Some(constant)) = (to.holds, encoder.scratch.references.get(references))
             && (cuts == self.cuts || self.patience == 0)
@@ -195,9 +201,11 @@ impl<'a> Copier<'a> {
         self.open.extend(object.id().map(|_| object.offset()));
         self.fields(encoder, &mut open, object)?;
         self.open.truncate(depth);
-        let (held, wish) = match (open.ty.known, loader.and_then(|loader| loader.id())) {
-            (_, Some(id)) => (&mut self.identities.loaders, Some(id.0)),
-            (Some(Known::Class), _) if matches!(to.holds, Holds::Pooled(_)) => (&mut self.identities.classes, None),
+        let id = object.id().map(|id| id.0);
+        let (held, wish) = match open.ty.known.filter(|_| matches!(to.holds, Holds::Pooled(_))) {
+            Some(Known::ClassLoader) => (&mut self.identities.loaders, id),
+            Some(Known::Method) => (&mut self.identities.code, id),
+            Some(Known::Class) => (&mut self.identities.code, None),
             _ => return encoder.end(open, true),
         };
         let constant = encoder.intern(open, true, wish)?;

@@ -39,6 +39,7 @@ mod plan;
 mod program;
 mod shape;
 mod survey;
+mod tasks;
 
 use std::borrow::Borrow;
 use std::sync::Arc;
@@ -49,10 +50,9 @@ pub use outcome::{Outcome, Share};
 pub use survey::{Survey, Surveyor};
 
 use crate::model::Timestamp;
-use crate::write::{Constant, Options, Sink, Writer};
+use crate::write::{Options, Sink, Writer};
 use crate::{Chunk, ErrorKind, Result};
-use assembly::Assembly;
-use copy::Identities;
+use assembly::{Assembly, Carried};
 use plan::Plan;
 
 /// Writes the chunks that it is given as one recording.
@@ -63,17 +63,15 @@ pub struct Rewriter<S: Sink> {
     writer: Option<Writer<S>>,
     /// For the latest kinds of metadata, the current first.
     plans: Vec<Plan>,
-    identities: Identities,
-    /// Those of the last chunk, most of which the next will have too.
-    constants: Vec<Constant>,
+    carried: Carried,
     outcome: Outcome,
 }
 
 impl<S: Sink> Rewriter<S> {
     /// Nothing is written until the first chunk comes.
     pub fn new(sink: S, edit: impl Edit) -> Self {
-        let (writer, plans, identities, constants, outcome) = Default::default();
-        Self { surveyor: Surveyor::new(edit), sink: Some(sink), writer, plans, identities, constants, outcome }
+        let (writer, plans, carried, outcome) = Default::default();
+        Self { surveyor: Surveyor::new(edit), sink: Some(sink), writer, plans, carried, outcome }
     }
 
     /// Writes what the edit keeps of the chunk's readable events. The chunk's own [problems](Chunk::problems) are the
@@ -125,9 +123,7 @@ impl<S: Sink> Rewriter<S> {
         plans[0].shape = Arc::clone(&survey.shape);
         plans[0].report(chunk, &mut self.outcome);
         let edit = self.surveyor.edit();
-        let assembly = Assembly::new(chunk, &plans[0], edit, &mut self.identities, local, &mut self.outcome);
-        self.constants = assembly.write(survey)?;
-        Ok(())
+        Assembly::new(chunk, &plans[0], edit, &mut self.carried, local, &mut self.outcome).write(survey)
     }
 
     /// Ends the recording, and gives the sink back.

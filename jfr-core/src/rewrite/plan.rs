@@ -3,6 +3,7 @@
 use std::sync::Arc;
 
 use super::outcome::{Outcome, count};
+use super::patch::Stand;
 use super::shape::Shape;
 use super::survey::Kept;
 use crate::Chunk;
@@ -15,6 +16,8 @@ pub(super) struct Plan {
     pub scope: Scope,
     /// By the index of the type that is read.
     targets: Vec<Option<Target>>,
+    /// Likewise: how an event's record starts, with a byte for its size.
+    pub heads: Vec<Stand>,
     /// Whether the writer took the types. If not, each event is counted as dropped.
     pub is_accepted: bool,
 }
@@ -35,7 +38,12 @@ impl Plan {
             let event_type = ty.is_event().then(|| registry.event_type(index));
             targets[ty.index().get()] = Some(Target { index, event_type });
         }
-        Self { shape: Arc::clone(shape), scope: registry.scope.clone(), targets, is_accepted: indexes.is_ok() }
+        let head = |target: &Option<Target>| {
+            let (id, len) = target.as_ref()?.event_type.as_ref()?.info.encoded_id;
+            Stand::new(&[&[0], &id[..len]].concat())
+        };
+        let heads = targets.iter().map(|target| head(target).unwrap_or_default()).collect();
+        Self { shape: Arc::clone(shape), scope: registry.scope.clone(), targets, heads, is_accepted: indexes.is_ok() }
     }
 
     /// The type's index among the writer's.

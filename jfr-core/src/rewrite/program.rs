@@ -10,25 +10,90 @@ use wide::i8x16;
 use crate::model::{ConstantId, Primitive};
 use crate::read::{StoredString, Text, primitive_at, varint_at};
 
+#[derive(Clone, Copy)]
 pub(super) enum Op {
     Long,
     /// A varint of so many bits.
-    Narrow(u32),
-    Bytes(usize),
+    Narrow(u8),
+    Bytes(u8),
     /// A time in ticks.
     Instant,
     /// A length of time in ticks.
     Span,
-    /// By this link.
-    Reference(usize),
-    /// A string, with the link to the string pool, and its field's serial if that has a replacer.
-    Text {
-        link: usize,
-        field: Option<usize>,
-    },
+    Reference(LinkId),
+    /// A string, with the link to the string pool.
+    Text(LinkId),
+    /// Likewise, and the serial of its field, which has a replacer.
+    EditedText(LinkId, u32),
     /// An array that must be empty.
     NoElements,
-    Frames(Box<[Op]>),
+    /// An array whose element is the next so many ops.
+    Frames(u16),
+}
+
+/// The position of a [`Link`](super::compile::Link).
+pub(super) type LinkId = u16;
+
+/// A reference as it stands in the chunk.
+#[derive(Clone, Copy)]
+pub(super) struct Reference {
+    pub link: LinkId,
+    /// Where its id starts.
+    pub at: usize,
+    /// The id's bytes, undecoded, and the link. An id that is too long for that has [`LONG`](Self::LONG).
+    key: u64,
+}
+
+impl Reference {
+    const LONG: u64 = u64::MAX;
+
+    /// `word` starts with the id, which takes `len` bytes.
+    #[inline(always)]
+    fn new(link: LinkId, at: usize, word: u64, len: usize) -> Self {
+        let key = if len <= 6 { word << (64 - 8 * len) | u64::from(link) + 1 } else { Self::LONG };
+        Self { link, at, key }
+    }
+
+    #[inline(always)]
+    pub fn id(self, bytes: &[u8]) -> ConstantId {
+        ConstantId(varint_at(bytes, self.at))
+    }
+}
+
+/// What was worked out for recent references. Most repeat, and a hit needs neither their id nor its pool.
+pub(super) struct Memo<T>(Box<[(u64, T); MEMO]>);
+
+const MEMO: usize = 4096;
+
+impl<T: Copy + Default> Memo<T> {
+    pub fn new() -> Self {
+        Self(vec![(0, T::default()); MEMO].try_into().ok().expect("it has that length"))
+    }
+
+    #[inline(always)]
+    fn slot(reference: Reference) -> usize {
+        let folded = reference.key ^ reference.key >> 32;
+        (folded.wrapping_mul(0x9e37_79b9_7f4a_7c15) >> (64 - MEMO.ilog2())) as usize
+    }
+
+    #[inline(always)]
+    pub fn get(&self, reference: Reference) -> Option<T> {
+        let (key, value) = self.0[Self::slot(reference)];
+        (key == reference.key).then_some(value)
+    }
+
+    #[inline(always)]
+    pub fn set(&mut self, reference: Reference, value: T) {
+        if reference.key != Reference::LONG {
+            self.0[Self::slot(reference)] = (reference.key, value);
+        }
+    }
+}
+
+impl Memo<()> {
+    pub fn forget(&mut self, reference: Reference) {
+        self.0[Self::slot(reference)].0 = 0;
+    }
 }
 
 /// Is shown each place, in order. `None` gives up on the value.
@@ -37,70 +102,98 @@ pub(super) trait Visitor {
     /// Whether the values are known to be plain, so that nothing needs a test.
     const TRUSTS: bool;
 
-    fn reference(&mut self, place: Range<usize>, link: usize, id: ConstantId) -> Option<()>;
+    fn reference(&mut self, place: Range<usize>, reference: Reference) -> Option<()>;
 
-    fn instant(&mut self, place: Range<usize>, ticks: i64) {}
+    /// The same for a frame's method. There are too many of those for a [`Memo`].
+    fn method(&mut self, place: Range<usize>, reference: Reference) -> Option<()>;
 
-    fn span(&mut self, place: Range<usize>, ticks: i64) {}
+    fn instant(&mut self, place: Range<usize>) {}
 
-    /// A string in place that is empty or has a replacer.
-    fn text(&mut self, place: Range<usize>, text: Text<'_>, field: Option<usize>) {}
+    fn span(&mut self, place: Range<usize>) {}
+
+    /// A string in place that is empty, or whose field has a replacer.
+    fn text(&mut self, place: Range<usize>, text: Text<'_>, field: Option<u32>) {}
 }
 
-/// Goes over the value at `place`, which it must fill. `bytes` is the whole chunk, so that loads can be wide.
+/// Goes over the value that starts at `at` and must not pass `limit`, and returns its end. `bytes` is the whole chunk,
+/// so that loads can be wide.
 #[inline(always)]
-pub(super) fn run(ops: &[Op], bytes: &[u8], place: Range<usize>, visitor: &mut impl Visitor) -> Option<()> {
-    (fields(ops, bytes, place.start, place.end, visitor)? == place.end).then_some(())
-}
-
-#[inline(always)]
-fn fields<V: Visitor>(ops: &[Op], bytes: &[u8], mut at: usize, limit: usize, visitor: &mut V) -> Option<usize> {
-    for op in ops {
-        let word = u64::from_le_bytes(*bytes.get(at..)?.first_chunk()?);
-        // Most ops take a varint, whose ninth byte always ends it.
-        let mut end = at + (!word & 0x8080_8080_8080_8080).trailing_zeros() as usize / 8 + 1;
+pub(super) fn run<V: Visitor>(ops: &[Op], bytes: &[u8], mut at: usize, limit: usize, visitor: &mut V) -> Option<usize> {
+    let mut ops = ops.iter();
+    while let Some(op) = ops.next() {
+        let word = word_at(bytes, at)?;
+        // Most ops take a varint.
+        let mut end = at + varint_len(word);
         match *op {
             Op::Long => {}
-            Op::Narrow(bits) => (V::TRUSTS || fits(varint_at(bytes, at), bits)).then_some(())?,
-            Op::Bytes(len) => end = at + len,
-            Op::Instant => visitor.instant(at..end, varint_at(bytes, at) as i64),
-            Op::Span => visitor.span(at..end, varint_at(bytes, at) as i64),
-            Op::Reference(link) => visitor.reference(at..end, link, ConstantId(varint_at(bytes, at)))?,
-            Op::Text { link, field } => end = string(bytes, at, limit, link, field, visitor)?,
-            Op::NoElements => (varint_at(bytes, at) == 0).then_some(())?,
-            Op::Frames(ref frame) => end = frames(frame, bytes, varint_at(bytes, at), end, limit, visitor)?,
+            Op::Narrow(bits) => (V::TRUSTS || end - at < 3 || fits(varint_at(bytes, at), bits)).then_some(())?,
+            Op::Bytes(len) => end = at + usize::from(len),
+            Op::Instant => visitor.instant(at..end),
+            Op::Span => visitor.span(at..end),
+            Op::Reference(link) => visitor.reference(at..end, Reference::new(link, at, word, end - at))?,
+            Op::Text(link) | Op::EditedText(link, _) if word as u8 == POOLED => {
+                let word = word_at(bytes, at + 1)?;
+                end = at + 1 + varint_len(word);
+                visitor.reference(at..end, Reference::new(link, at + 1, word, end - at - 1))?;
+            }
+            Op::Text(_) if let Some(len) = ascii_len(bytes, at) => end = at + len,
+            Op::Text(_) => end = string(bytes, at..limit, None, visitor)?,
+            Op::EditedText(_, field) => end = string(bytes, at..limit, Some(field), visitor)?,
+            Op::NoElements => (word as u8 == 0).then_some(())?,
+            Op::Frames(len) => {
+                let (frame, rest) = ops.as_slice().split_at(len.into());
+                (end, ops) = (frames(frame, bytes, varint_at(bytes, at), end, limit, visitor)?, rest.iter());
+            }
         }
         at = end;
     }
     Some(at)
 }
 
-/// As its own bits, or sign-extended.
+/// The tag of a string that refers to the pool.
+const POOLED: u8 = 2;
+
 #[inline(always)]
-fn fits(value: u64, bits: u32) -> bool {
+fn word_at(bytes: &[u8], at: usize) -> Option<u64> {
+    bytes.get(at..)?.first_chunk().copied().map(u64::from_le_bytes)
+}
+
+/// A ninth byte always ends it.
+#[inline(always)]
+fn varint_len(word: u64) -> usize {
+    (!word & 0x8080_8080_8080_8080).trailing_zeros() as usize / 8 + 1
+}
+
+/// The top bit of each byte.
+#[inline(always)]
+fn top_bits(bytes: &[u8; 16]) -> u32 {
+    i8x16::from_array(bytes.map(u8::cast_signed)).to_bitmask()
+}
+
+/// As its own bits, or sign-extended.
+fn fits(value: u64, bits: u8) -> bool {
     value >> bits == 0 || value.cast_signed() >> (bits - 1) == -1
 }
 
+/// The bytes that a string takes, if it is short ASCII: that is the same in all three encodings.
 #[inline(always)]
-fn string<V: Visitor>(
-    bytes: &[u8],
-    at: usize,
-    limit: usize,
-    link: usize,
-    field: Option<usize>,
-    visitor: &mut V,
-) -> Option<usize> {
-    let mut end = 0;
-    // Cut at the limit, a damaged length costs no more than its record.
-    match primitive_at(bytes.get(at..limit)?, &mut end, Primitive::String).1? {
-        StoredString::Null => {}
-        StoredString::Empty => visitor.text(at..at + end, "".into(), field),
-        StoredString::Pooled(id) => visitor.reference(at..at + end, link, id)?,
+fn ascii_len(bytes: &[u8], at: usize) -> Option<usize> {
+    let window @ [3..=5, len @ 1..=62, ..] = bytes.get(at..)?.first_chunk::<64>()? else { return None };
+    let wide = window.as_chunks().0.iter().rev().fold(0, |bits, lane| bits << 16 | u64::from(top_bits(lane)));
+    (wide << (62 - len) == 0).then_some(2 + usize::from(*len))
+}
+
+/// One that stands in place, within `room`. Returns its end.
+#[inline(never)]
+fn string<V: Visitor>(bytes: &[u8], room: Range<usize>, field: Option<u32>, visitor: &mut V) -> Option<usize> {
+    let (at, mut len) = (room.start, 0);
+    match primitive_at(bytes.get(room)?, &mut len, Primitive::String).1? {
+        StoredString::Empty => visitor.text(at..at + len, "".into(), field),
         StoredString::Text(text) if !V::TRUSTS && text.is_malformed() => return None,
-        StoredString::Text(text) if text.is_empty() || field.is_some() => visitor.text(at..at + end, text, field),
-        StoredString::Text(_) => {}
+        StoredString::Text(text) if text.is_empty() || field.is_some() => visitor.text(at..at + len, text, field),
+        _ => {}
     }
-    Some(at + end)
+    Some(at + len)
 }
 
 #[inline(never)]
@@ -112,34 +205,41 @@ fn frames<V: Visitor>(
     limit: usize,
     visitor: &mut V,
 ) -> Option<usize> {
-    let usual = match *frame {
-        [Op::Reference(method), Op::Narrow(32), Op::Narrow(32), Op::Reference(kind)] => Some((method, kind)),
-        _ => None,
+    (count <= limit.checked_sub(at)? as u64).then_some(())?;
+    let [Op::Reference(method), Op::Narrow(32), Op::Narrow(32), Op::Reference(kind)] = *frame else {
+        return (0..count).try_fold(at, |at, _| any_frame(frame, bytes, at, limit, visitor));
     };
     for _ in 0..count {
-        (at < limit).then_some(())?;
-        let Some(((method, kind), [first, _, third, len])) = usual.zip(frame_ends(bytes, at)) else {
-            at = fields(frame, bytes, at, limit, visitor)?;
+        let window: &[u8; 16] = bytes.get(at..)?.first_chunk()?;
+        let Some((first, third)) = usual_frame::<V>(window) else {
+            at = any_frame(frame, bytes, at, limit, visitor)?;
             continue;
         };
-        visitor.reference(at..at + first, method, ConstantId(varint_at(bytes, at)))?;
-        visitor.reference(at + third..at + len, kind, ConstantId(bytes[at + third].into()))?;
-        at += len;
+        visitor.method(at..at + first, Reference::new(method, at, word_at(window, 0)?, first))?;
+        at += third;
+        visitor.reference(at..at + 1, Reference::new(kind, at, window[third].into(), 1))?;
+        at += 1;
     }
     Some(at)
 }
 
-/// Where the four varints of a usual frame end, from one vector load: a method, two `int`s and a type of one byte.
+#[inline(never)]
+fn any_frame(frame: &[Op], bytes: &[u8], at: usize, limit: usize, visitor: &mut impl Visitor) -> Option<usize> {
+    run(frame, bytes, at, limit, visitor).filter(|end| *end <= limit)
+}
+
+/// Where the method ends and the type starts, from one vector load, if two `int`s lie between and the type takes a byte.
 #[inline(always)]
-fn frame_ends(bytes: &[u8], at: usize) -> Option<[usize; 4]> {
-    let window: &[u8; 32] = bytes.get(at..)?.first_chunk()?;
-    let continued = |half: &[u8; 16]| i8x16::from_array(half.map(u8::cast_signed)).to_bitmask();
-    let mut last_bytes = !(continued(window.first_chunk()?) | continued(window.last_chunk()?) << 16);
-    let ends @ [method, line, index, kind] = [(); 4].map(|()| {
+fn usual_frame<V: Visitor>(window: &[u8; 16]) -> Option<(usize, usize)> {
+    let mut last_bytes = !top_bits(window);
+    let [method, line, index, kind] = [(); 4].map(|()| {
         let end = last_bytes.trailing_zeros() as usize + 1;
-        last_bytes &= last_bytes.wrapping_sub(1);
+        last_bytes &= last_bytes - 1;
         end
     });
-    let is_int = |start: usize, end: usize| end - start < 5 || (end - start == 5 && window[(end - 1) % 32] < 16);
-    (method < 9 && is_int(method, line) && is_int(line, index) && kind == index + 1).then_some(ends)
+    let is_int = |start: usize, end: usize| end - start < 5 || (end - start == 5 && window[(end - 1) % 16] < 16);
+    // A ninth byte, which the top bits cannot tell, would make these two take more than ten.
+    let are_ints = index - method < 6
+        || if V::TRUSTS { index - method <= 10 } else { is_int(method, line) && is_int(line, index) };
+    (method <= 6 && index < 16 && kind == index + 1 && are_ints).then_some((method, index))
 }

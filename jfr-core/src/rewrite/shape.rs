@@ -48,7 +48,7 @@ impl Shape {
         }
         Self {
             metadata: Arc::clone(metadata),
-            wanted: types.iter().map(|ty| ty.is_event() && edit.keeps_type(ty)).collect(),
+            wanted: types.iter().map(|ty| ty.is_event() && ty.id().is_event() && edit.keeps_type(ty)).collect(),
             programs: Compiler::new(metadata, &forms, &replacers).finish(),
             forms,
             replacers,

@@ -9,11 +9,11 @@ use foldhash::HashMap;
 use rayon::prelude::*;
 
 use super::Edit;
-use super::compile::Stacks;
-use super::program::{self, Op, Visitor};
+use super::compile::{Program, Stacks};
+use super::program::{self, Memo, Reference, Visitor};
 use super::shape::Shape;
 use crate::Chunk;
-use crate::model::{ChunkOffset, ConstantId, Metadata, TypeIndex};
+use crate::model::{ChunkOffset, Metadata, TypeIndex};
 use crate::read::{Pool, Segment};
 
 /// The kinds of metadata that are remembered.
@@ -79,10 +79,13 @@ impl Surveyor {
         let pools = shape.programs.links.iter().map(|link| pools[link.pool].constants());
         let marks: Vec<Vec<_>> = pools.map(|pool| pool.iter().map(|_| AtomicBool::new(false)).collect()).collect();
         let marker = || Marker::new(chunk, &shape, &marks);
-        let events = chunk.segments().par_iter().map(|segment| self.events(&shape, segment, marker())).collect();
+        let segments = chunk.segments().par_iter();
+        let events = segments.map_init(marker, |marker, segment| self.events(&shape, segment, marker)).collect();
         let stacks = shape.programs.stacks.as_ref().map_or(Vec::new(), |stacks| {
             let portions = marks[stacks.link].par_chunks(STACKS).enumerate();
-            portions.map(|(nth, marks)| plain_stacks(stacks, nth * STACKS, marks, marker())).collect()
+            portions
+                .map_init(marker, |marker, (nth, marks)| plain_stacks(stacks, nth * STACKS, marks, marker))
+                .collect()
         });
         Survey { chunk: held, shape, events, stacks, marks }
     }
@@ -99,21 +102,18 @@ impl Surveyor {
         Arc::clone(shape.get_or_init(|| Arc::new(Shape::new(metadata, self.edit()))))
     }
 
-    fn events<'a>(&'a self, shape: &Shape, segment: &Segment, mut marker: Marker<'a>) -> Kept {
+    fn events<'a>(&'a self, shape: &Shape, segment: &Segment, marker: &mut Marker<'a>) -> Kept {
         let chunk = marker.chunk;
         let can_patch = chunk.has_varints() && chunk.bytes().len() <= PATCHED_BYTES;
         let (mut kept, mut filter) = (Kept::default(), self.edit().filter(chunk));
         for record in chunk.records_in(segment) {
-            let Some(ty) = shape.metadata.event_type(record.type_id).map(|ty| ty.index()) else { continue };
-            if !shape.wanted[ty.get()] {
-                continue;
-            }
+            let Some(ty) = shape.metadata.by_id.get(record.type_id.0).filter(|ty| shape.wanted[*ty]) else { continue };
             if filter.as_mut().is_some_and(|keeps| chunk.event(record).is_ok_and(|event| !keeps(&event))) {
-                *kept.removed.entry(ty).or_default() += 1;
+                *kept.removed.entry(TypeIndex::new(ty)).or_default() += 1;
                 continue;
             }
-            let ops = shape.programs.events[ty.get()].as_ref().filter(|_| can_patch);
-            let plain = ops.is_some_and(|ops| marker.marks(ops, record.payload..record.end));
+            let program = shape.programs.events[ty].as_ref().filter(|_| can_patch);
+            let plain = program.is_some_and(|program| marker.marks(program, record.payload..record.end));
             match kept.runs.last_mut() {
                 Some(last) if last.place.end == record.start && last.plain == plain => last.place.end = record.end,
                 _ => kept.runs.push(Run { place: record.start..record.end, plain }),
@@ -124,11 +124,11 @@ impl Surveyor {
 }
 
 /// Those that are plain lose their marks, so that the copier gets only the others.
-fn plain_stacks(stacks: &Stacks, first: usize, marks: &[AtomicBool], mut marker: Marker<'_>) -> Vec<u32> {
+fn plain_stacks(stacks: &Stacks, first: usize, marks: &[AtomicBool], marker: &mut Marker<'_>) -> Vec<u32> {
     let constants = marker.links[stacks.link].pool.constants();
     let mut plain = Vec::new();
     for (position, mark) in (first..).zip(marks).filter(|(_, mark)| mark.load(Ordering::Relaxed)) {
-        if marker.marks(&stacks.ops, constants[position].start..constants[position].end) {
+        if marker.marks(&stacks.program, constants[position].start..constants[position].end) {
             mark.store(false, Ordering::Relaxed);
             plain.push(position as u32);
         }
@@ -145,9 +145,12 @@ impl<C: Borrow<Chunk>> Survey<C> {
 
 struct Marker<'a> {
     chunk: &'a Chunk,
+    bytes: &'a [u8],
     links: Vec<Marks<'a>>,
+    /// The references that need nothing more.
+    seen: Memo<()>,
     /// Set only if the value turns out plain: a garbled one must not bring in what nothing else leads to.
-    pending: Vec<&'a AtomicBool>,
+    pending: Vec<(&'a AtomicBool, Reference)>,
 }
 
 struct Marks<'a> {
@@ -161,19 +164,37 @@ impl<'a> Marker<'a> {
         let links = shape.programs.links.iter().zip(marks);
         let links =
             links.map(|(link, marks)| Marks { pool: &chunk.pools()[link.pool], marks, required: link.required });
-        Self { chunk, links: links.collect(), pending: Vec::new() }
+        Self { chunk, bytes: chunk.bytes(), links: links.collect(), seen: Memo::new(), pending: Vec::new() }
     }
 
     /// Marks what the value refers to if it is plain, and says whether it is.
     #[inline(always)]
-    fn marks(&mut self, ops: &[Op], place: Range<ChunkOffset>) -> bool {
-        let plain = program::run(ops, self.chunk.bytes(), place.start.get()..place.end.get(), self).is_some();
-        while let Some(mark) = self.pending.pop() {
-            if plain {
-                mark.store(true, Ordering::Relaxed);
-            }
+    fn marks(&mut self, program: &Program, place: Range<ChunkOffset>) -> bool {
+        let end = place.end.get();
+        let plain = program::run(&program.ops, self.bytes, place.start.get(), end, self) == Some(end);
+        if plain {
+            self.pending.iter().for_each(|(mark, _)| mark.store(true, Ordering::Relaxed));
+        } else {
+            self.pending.iter().for_each(|(_, reference)| self.seen.forget(*reference));
         }
+        self.pending.clear();
         plain
+    }
+
+    #[inline(never)]
+    fn meet(&mut self, reference: Reference) -> Option<()> {
+        self.mark(reference).map(|()| self.seen.set(reference, ()))
+    }
+
+    #[inline(always)]
+    fn mark(&mut self, reference: Reference) -> Option<()> {
+        let Marks { pool, marks, required } = self.links[usize::from(reference.link)];
+        match pool.position(reference.id(self.bytes)).map(|position| &marks[position]) {
+            Some(mark) if !mark.load(Ordering::Relaxed) => self.pending.push((mark, reference)),
+            None if required => return None,
+            _ => {}
+        }
+        Some(())
     }
 }
 
@@ -181,13 +202,12 @@ impl Visitor for Marker<'_> {
     const TRUSTS: bool = false;
 
     #[inline(always)]
-    fn reference(&mut self, _: Range<usize>, link: usize, id: ConstantId) -> Option<()> {
-        let Marks { pool, marks, required } = self.links[link];
-        match pool.position(id).map(|position| &marks[position]) {
-            Some(mark) if !mark.load(Ordering::Relaxed) => self.pending.push(mark),
-            None if required => return None,
-            _ => {}
-        }
-        Some(())
+    fn reference(&mut self, _: Range<usize>, reference: Reference) -> Option<()> {
+        self.seen.get(reference).or_else(|| self.meet(reference))
+    }
+
+    #[inline(always)]
+    fn method(&mut self, _: Range<usize>, reference: Reference) -> Option<()> {
+        self.mark(reference)
     }
 }

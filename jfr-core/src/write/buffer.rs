@@ -105,11 +105,7 @@ impl Buffer {
     #[inline(always)]
     pub fn extend_short<const N: usize>(&mut self, stored: &[u8], len: usize) {
         match stored.first_chunk::<N>() {
-            Some(short) if len <= N => {
-                self.reserve(short.len());
-                self.store(self.len, *short);
-                self.len += len;
-            }
+            Some(short) if len <= N => self.put(*short, len),
             _ => self.extend(&stored[..len]),
         }
     }
@@ -134,9 +130,21 @@ impl Buffer {
 
     #[inline(always)]
     pub fn encoded(&mut self, (bytes, len): ([u8; 9], usize)) {
-        self.reserve(bytes.len());
-        self.store(self.len, bytes);
-        self.len += len;
+        self.put(bytes, len);
+    }
+
+    /// Appends the first `len` of the bytes.
+    #[inline(always)]
+    pub fn put<const N: usize>(&mut self, bytes: [u8; N], len: usize) {
+        let at = self.len;
+        match self.room.get_mut(at..).and_then(<[u8]>::first_chunk_mut) {
+            Some(room) => *room = bytes,
+            None => {
+                self.grow(at + N);
+                self.store(at, bytes);
+            }
+        }
+        self.len = at + len;
     }
 
     /// Puts a varint in place of the one byte at `at`.

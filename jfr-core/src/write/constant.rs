@@ -12,7 +12,7 @@ use hashbrown::HashTable;
 use super::buffer::varint;
 use super::{TypeInfo, lock};
 use crate::limits;
-use crate::model::ConstantId;
+use crate::model::{ConstantId, Known};
 
 /// What a [`Handle`] stands for.
 #[allow(missing_docs, reason = "named after the types")]
@@ -193,9 +193,13 @@ impl Interner {
     fn next_id(&self, ty: &TypeInfo, wish: Option<u64>) -> u64 {
         self.with_ids(ty.index, |ids| match wish {
             Some(id) if (ids.last + 1..Self::SPARE_IDS).contains(&id) && ids.wished.insert(id) => id,
-            // Far from the ids that others will wish for.
-            Some(_) => Self::SPARE_IDS + self.serials.fetch_add(1, Ordering::Relaxed),
-            None => {
+            // HotSpot's interpreted frames have it. A frame's type is never null, so it cannot be mistaken for that.
+            Some(0) if ty.known == Some(Known::FrameType) && ids.wished.insert(0) => 0,
+            // Far from the ids that other loaders will wish for.
+            Some(_) if ty.known == Some(Known::ClassLoader) => {
+                Self::SPARE_IDS + self.serials.fetch_add(1, Ordering::Relaxed)
+            }
+            _ => {
                 ids.last = (ids.last + 1..).find(|id| !ids.wished.contains(id)).unwrap_or_default();
                 ids.last
             }

@@ -27,6 +27,8 @@ pub(crate) struct Scratch {
     pub last_integer: i64,
     /// What a `jdk.ActiveSetting` has given as its event type.
     pub named_type: Option<i64>,
+    /// The id that the next constant of a simple type would like.
+    pub wish: Option<u64>,
     /// The first failure of the builder, which reports it at the end.
     pub error: Option<Error>,
 }
@@ -37,7 +39,7 @@ impl Scratch {
         self.bytes.reset(4 << 20);
         self.references.clear();
         self.spans.clear();
-        (self.named_type, self.error) = (None, None);
+        (self.named_type, self.wish, self.error) = (None, None, None);
     }
 }
 
@@ -167,7 +169,8 @@ impl<'t> Encoder<'t> {
                 .inline_text(value)
                 .ok_or_else(|| refusal(format_args!("expected text, found {}", value.describe())))?,
         }
-        self.intern(open, false, None)
+        let wish = self.scratch.wish.take();
+        self.intern(open, false, wish)
     }
 
     /// Whether the field's numbers are unsigned; in a simple type, its own field says that.
