@@ -3,13 +3,16 @@
 
 use std::borrow::Borrow;
 use std::ops::Range;
-use std::sync::atomic::{AtomicBool, Ordering};
+use std::sync::atomic::Ordering;
 
+use super::clock::Timing;
+use super::compile::Parts;
 use super::copy::{Copier, Identities};
 use super::outcome::{Outcome, count};
 use super::patch::{Patch, Patched, Patcher, Stand};
 use super::plan::Plan;
-use super::survey::Run;
+use super::stacks::StackIds;
+use super::survey::{Kept, Portion, Run};
 use super::tasks::{Spares, in_order};
 use super::{Edit, Survey};
 use crate::model::ChunkOffset;
@@ -27,6 +30,7 @@ const SPARE_BYTES: usize = 2 << 20;
 #[derive(Default)]
 pub(super) struct Carried {
     identities: Identities,
+    stack_ids: StackIds,
     /// Most will come again, and they keep their ids for as long as they are held.
     constants: Vec<Constant>,
     buffers: Spares<Buffer>,
@@ -35,40 +39,45 @@ pub(super) struct Carried {
 pub(super) struct Assembly<'a> {
     chunk: &'a Chunk,
     plan: &'a Plan,
+    timing: Timing,
     edit: &'a dyn Edit,
     copier: Copier<'a>,
     local: &'a mut Local,
     outcome: &'a mut Outcome,
+    stack_ids: &'a mut StackIds,
     constants: &'a mut Vec<Constant>,
     buffers: &'a Spares<Buffer>,
 }
 
+#[derive(Clone, Copy)]
 enum Task<'a> {
-    Stacks(&'a [u32]),
-    Events(&'a [Run]),
+    Stacks(&'a Portion),
+    Events(&'a Kept),
 }
 
 impl<'a> Assembly<'a> {
     pub fn new(
         chunk: &'a Chunk,
         plan: &'a Plan,
+        timing: Timing,
         edit: &'a dyn Edit,
         carried: &'a mut Carried,
         local: &'a mut Local,
         outcome: &'a mut Outcome,
     ) -> Self {
-        let Carried { identities, constants, buffers } = carried;
-        Self { chunk, plan, edit, copier: Copier::new(chunk, plan, identities), local, outcome, constants, buffers }
+        let Carried { identities, stack_ids, constants, buffers } = carried;
+        let copier = Copier::new(chunk, plan, timing.clock, identities);
+        Self { chunk, plan, timing, edit, copier, local, outcome, stack_ids, constants, buffers }
     }
 
     pub fn write<C: Borrow<Chunk>>(mut self, survey: &Survey<C>) -> Result<()> {
         let mut constants = Vec::new();
         match self.intern(survey, &mut constants) {
-            Some(stands) => {
-                if survey.events.iter().flat_map(|kept| &kept.runs).any(|run| run.plain) {
+            Some((stands, changed)) => {
+                if survey.events.iter().any(|kept| kept.plain > 0) {
                     self.local.add_constants(constants.clone())?;
                 }
-                self.patch(survey, &stands)?;
+                self.patch(survey, &stands, changed)?;
             }
             // The copier finds out which events that constant costs.
             None => {
@@ -84,28 +93,42 @@ impl<'a> Assembly<'a> {
         Ok(())
     }
 
-    /// What stands for each constant that plain values refer to, unless one of them cannot be written.
-    fn intern<C: Borrow<Chunk>>(&mut self, survey: &Survey<C>, held: &mut Vec<Constant>) -> Option<Vec<Vec<Stand>>> {
+    /// What stands for each constant that plain values refer to, unless one of them cannot be written; and the parts of
+    /// values that cannot stay as they are.
+    fn intern<C: Borrow<Chunk>>(
+        &mut self,
+        survey: &Survey<C>,
+        held: &mut Vec<Constant>,
+    ) -> Option<(Vec<Vec<Stand>>, Parts)> {
         self.plan.is_accepted.then_some(())?;
         let programs = &self.plan.shape.programs;
-        let mut stands = Vec::new();
-        for (link, marks) in programs.links.iter().zip(&survey.marks) {
-            let mut own = vec![Stand::default(); marks.len()];
-            for position in marked(marks) {
+        let mut stands: Vec<_> = survey.marks.iter().map(|marks| vec![Stand::default(); marks.len()]).collect();
+        let mut changed = Parts::OTHER;
+        for (is_kept, parts) in [(self.timing.keeps_instants, Parts::INSTANTS), (self.timing.keeps_spans, Parts::SPANS)]
+        {
+            changed.add(if is_kept { Parts::default() } else { parts });
+        }
+        // Stacks come last, when it is known whether their frames change.
+        let to_stacks = programs.stacks.as_ref().map(|stacks| stacks.link);
+        for nth in (0..programs.links.len()).filter(|nth| Some(*nth) != to_stacks).chain(to_stacks) {
+            let link = &programs.links[nth];
+            let (pool, mut keeps_ids) = (&self.chunk.pools()[link.pool], true);
+            if Some(nth) == to_stacks {
+                let (output, is_unchanged) =
+                    ((&*self.local, self.stack_type()?), |own: &Portion| !own.parts.meets(changed));
+                keeps_ids = self.stack_ids.assign(output, (pool, &survey.stacks), is_unchanged, &mut stands[nth]);
+            }
+            for (position, _) in survey.marks[nth].iter().enumerate().filter(|(_, mark)| mark.load(Ordering::Relaxed)) {
+                let id = pool.constants()[position].id;
                 self.local.scratch.clear();
-                self.copier.linked(&mut self.local.encoder(), link, position).ok()?;
-                own[position] = Stand::new(self.local.scratch.bytes.as_slice())?;
+                self.copier.linked(&mut self.local.encoder(), link, id).ok()?;
+                stands[nth][position] = Stand::new(self.local.scratch.bytes.as_slice())?;
+                keeps_ids &= matches!(&self.local.scratch.references[..], [constant] if constant.id == id.0);
                 held.append(&mut self.local.scratch.references);
             }
-            stands.push(own);
+            changed.add(if keeps_ids { Parts::default() } else { Parts::link(nth) });
         }
-        if let Some(stacks) = &programs.stacks {
-            let ids = self.local.reserve_ids(self.stack_type()?, survey.stacks.iter().map(Vec::len).sum());
-            for (id, &position) in ids.zip(survey.stacks.iter().flatten()) {
-                stands[stacks.link][position as usize] = Stand::of_id(id);
-            }
-        }
-        Some(stands)
+        Some((stands, changed))
     }
 
     fn stack_type(&self) -> Option<usize> {
@@ -113,50 +136,53 @@ impl<'a> Assembly<'a> {
         self.plan.target(&shape.metadata[shape.programs.links[shape.programs.stacks.as_ref()?.link].pool])
     }
 
-    fn patch<C: Borrow<Chunk>>(&mut self, survey: &Survey<C>, stands: &[Vec<Stand>]) -> Result<()> {
-        let (clock, origin) = (self.copier.clock, self.local.origin());
-        let counts_nanos = self.chunk.header().ticks_per_second == 1_000_000_000;
-        let keeps_frames = self.keeps_frames(&survey.marks, stands);
-        let patch = Patch { chunk: self.chunk, plan: self.plan, stands, keeps_frames, clock, counts_nanos, origin };
-        let stacks = survey.stacks.iter().filter(|stacks| !stacks.is_empty()).map(|stacks| Task::Stacks(stacks));
-        let events = survey.events.iter().filter(|kept| !kept.runs.is_empty()).map(|kept| Task::Events(&kept.runs));
+    fn patch<C: Borrow<Chunk>>(&mut self, survey: &Survey<C>, stands: &[Vec<Stand>], changed: Parts) -> Result<()> {
+        let patch = Patch { chunk: self.chunk, plan: self.plan, stands, timing: self.timing };
+        let stacks = survey.stacks.iter().filter(|portion| !portion.positions.is_empty()).map(Task::Stacks);
+        let events = survey.events.iter().filter(|kept| !kept.runs.is_empty()).map(Task::Events);
+        let is_unchanged = |kept: &Kept| patch.plan.keeps_ids && !kept.parts.meets(changed);
         // Both are costly to make, and are taken up by whichever thread needs one next.
         let (patchers, buffers) = (Spares::default(), self.buffers);
         let work = |task: Task<'_>| {
             let (mut patcher, room) =
                 (patchers.take().unwrap_or_else(|| Patcher::new(&patch)), buffers.take().unwrap_or_default());
-            let done = match task {
-                Task::Stacks(positions) => (true, patcher.stacks(positions, room)),
-                Task::Events(runs) => (false, patcher.events(runs, room)),
+            let patched = match task {
+                Task::Stacks(portion) => patcher.stacks(&portion.positions, portion.parts.meets(changed), room),
+                Task::Events(kept) => patcher.events(&kept.runs, room),
             };
             patchers.give(patcher);
-            done
+            patched
         };
-        in_order(stacks.chain(events), self.chunk.bytes().len() >= SHARED_BYTES, work, |(are_stacks, mut patched)| {
-            self.put(are_stacks, &patched)?;
+        // Merely copying is not worth waiting for another thread.
+        let tasks = stacks.chain(events).map(|task| match task {
+            Task::Stacks(portion) => (task, portion.parts.meets(changed)),
+            Task::Events(kept) => (task, !is_unchanged(kept)),
+        });
+        in_order(tasks, self.chunk.bytes().len() >= SHARED_BYTES, work, |task, patched| {
+            let mut patched = match (task, patched) {
+                (_, Some(patched)) => patched,
+                (Task::Stacks(_), None) => work(task),
+                (Task::Events(kept), None) => return self.put_unchanged(kept),
+            };
+            self.put(task, &patched)?;
             patched.bytes.reset(SPARE_BYTES);
             buffers.give(patched.bytes);
             Ok(())
         })
     }
 
-    fn keeps_frames(&self, marks: &[Vec<AtomicBool>], stands: &[Vec<Stand>]) -> bool {
-        let programs = &self.plan.shape.programs;
-        let keeps_ids = |&link: &usize| {
-            let constants = self.chunk.pools()[programs.links[link].pool].constants();
-            marked(&marks[link]).all(|position| stands[link][position] == Stand::of_id(constants[position].id.0))
-        };
-        programs
-            .stacks
-            .as_ref()
-            .and_then(|stacks| stacks.frame_links.as_ref())
-            .is_some_and(|links| links.iter().all(keeps_ids))
+    fn put_unchanged(&mut self, kept: &Kept) -> Result<()> {
+        self.outcome.events += kept.plain;
+        kept.runs.iter().try_for_each(|Run { place, plain }| match plain {
+            true => self.local.add_records(&self.chunk.bytes()[place.start.get()..place.end.get()]),
+            false => self.copy(place.clone()),
+        })
     }
 
-    fn put(&mut self, are_stacks: bool, patched: &Patched) -> Result<()> {
+    fn put(&mut self, task: Task<'_>, patched: &Patched) -> Result<()> {
         let bytes = patched.bytes.as_slice();
         self.copier.dangling += patched.dangling;
-        if let Some(ty) = self.stack_type().filter(|_| are_stacks) {
+        if let (Task::Stacks(_), Some(ty)) = (task, self.stack_type()) {
             return self.local.add_pool(ty, patched.count, bytes);
         }
         self.outcome.events += patched.count;
@@ -196,8 +222,4 @@ impl<'a> Assembly<'a> {
         }
         Ok(())
     }
-}
-
-fn marked(marks: &[AtomicBool]) -> impl Iterator<Item = usize> {
-    marks.iter().enumerate().filter(|(_, mark)| mark.load(Ordering::Relaxed)).map(|(position, _)| position)
 }

@@ -29,12 +29,36 @@ pub(super) struct Stacks {
     /// By which events refer to them.
     pub link: usize,
     pub program: Program,
-    /// Its links, if nothing but their ids can change and none of them may be null.
-    pub frame_links: Option<Vec<usize>>,
+}
+
+/// A set of the things in a value that a rewrite may have to change.
+#[derive(Clone, Copy, Default)]
+pub(super) struct Parts(u64);
+
+impl Parts {
+    /// What always has to.
+    pub const OTHER: Self = Self(1);
+    pub const INSTANTS: Self = Self(2);
+    pub const SPANS: Self = Self(4);
+
+    /// The references by one link. The last bit serves all that are left.
+    pub fn link(link: usize) -> Self {
+        Self(8 << link.min(60))
+    }
+
+    #[inline(always)]
+    pub fn add(&mut self, other: Self) {
+        self.0 |= other.0;
+    }
+
+    pub fn meets(self, other: Self) -> bool {
+        self.0 & other.0 != 0
+    }
 }
 
 pub(super) struct Program {
     pub ops: Box<[Op]>,
+    pub parts: Parts,
     /// Those that follow so many change nothing.
     changing: usize,
 }
@@ -91,13 +115,7 @@ impl<'a> Compiler<'a> {
         self.in_stack = true;
         let stacks = to_stacks.and_then(|link| {
             let ty = &self.metadata[self.links[link].pool];
-            let program = self.program(ty).filter(|_| !ty.is_simple())?;
-            let frame_links = program.ops.iter().filter_map(|op| match *op {
-                Op::Reference(link) => Some(Some(usize::from(link)).filter(|link| self.links[*link].required)),
-                Op::Instant | Op::Span => Some(None),
-                _ => None,
-            });
-            Some(Stacks { link, frame_links: frame_links.collect(), program })
+            Some(Stacks { link, program: self.program(ty).filter(|_| !ty.is_simple())? })
         });
         Programs { events, stacks, links: self.links }
     }
@@ -109,7 +127,15 @@ impl<'a> Compiler<'a> {
         let is_kept = |op: &&Op| matches!(op, Op::Long | Op::Narrow(_) | Op::Bytes(_) | Op::NoElements);
         let has_frames = ops.iter().any(|op| matches!(op, Op::Frames(_)));
         let changing = ops.len() - ops.iter().rev().take_while(is_kept).filter(|_| !has_frames).count();
-        Some(Program { ops: ops.into(), changing })
+        let mut parts = Parts::default();
+        ops.iter().for_each(|op| match *op {
+            Op::Instant => parts.add(Parts::INSTANTS),
+            Op::Span => parts.add(Parts::SPANS),
+            Op::Reference(link) | Op::Text(link) => parts.add(Parts::link(link.into())),
+            Op::EditedText(..) => parts.add(Parts::OTHER),
+            _ => {}
+        });
+        Some(Program { ops: ops.into(), parts, changing })
     }
 
     fn structure(&mut self, ty: &Type, depth: usize, ops: &mut Vec<Op>) -> Option<()> {

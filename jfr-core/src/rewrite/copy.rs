@@ -9,7 +9,8 @@ use super::Replacement;
 use super::compile::Link;
 use super::plan::Plan;
 use crate::model::{
-    ChunkOffset, Clock, Field, Known, Role, TimespanUnit, TimestampUnit, TypeId, Unit, names, parameter_types,
+    ChunkOffset, Clock, ConstantId, Field, Known, Role, TimespanUnit, TimestampUnit, TypeId, Unit, names,
+    parameter_types,
 };
 use crate::read::{Array, ClassLoader, Stored};
 use crate::write::{Constant, Encoder, FieldInfo, Holds, Open, Scalar, in_field, refusal};
@@ -29,7 +30,7 @@ pub const STAND_INS: [&str; 3] = [NO_DESCRIPTOR, NO_METHOD, NO_FRAME_TYPE];
 pub(super) struct Identities {
     /// `jfr print` shows a class loader's id, so loaders also keep the one that they had.
     loaders: HashMap<u64, Constant>,
-    /// `jfr view` groups by a class's id. Methods and frame types keep theirs where they can, so that stacks need no change.
+    /// `jfr view` groups by a class's id. Methods and words keep theirs so that what refers to them needs no change.
     code: HashMap<u64, Constant>,
 }
 
@@ -42,7 +43,7 @@ pub(super) struct Copier<'a> {
     pub mended: BTreeMap<&'static str, u64>,
     /// References to nothing, which became null.
     pub dangling: u64,
-    pub clock: Clock,
+    clock: Clock,
     chunk: &'a Chunk,
     plan: &'a Plan,
     identities: &'a mut Identities,
@@ -61,12 +62,10 @@ pub(super) struct Copier<'a> {
 }
 
 impl<'a> Copier<'a> {
-    pub fn new(chunk: &'a Chunk, plan: &'a Plan, identities: &'a mut Identities) -> Self {
-        let (header, mut mended) = (chunk.header(), BTreeMap::new());
-        let mut clock = *chunk.clock();
-        if header.ticks_per_second <= 0 {
+    pub fn new(chunk: &'a Chunk, plan: &'a Plan, clock: Clock, identities: &'a mut Identities) -> Self {
+        let mut mended = BTreeMap::new();
+        if chunk.header().ticks_per_second <= 0 {
             mended.insert("a chunk's clock has no frequency, so its ticks were taken for nanoseconds", 1);
-            clock = Clock::new(header.start_nanos, header.start_ticks, 1_000_000_000);
         }
         if identities.code.len() > Identities::CODE {
             identities.code.clear();
@@ -83,12 +82,11 @@ impl<'a> Copier<'a> {
         encoder.end(open, true)
     }
 
-    /// Writes only the field of a link, as it refers to the constant at `position`.
-    pub fn linked(&mut self, encoder: &mut Encoder<'_>, link: &Link, position: usize) -> Result<()> {
+    /// Writes only the field of a link, as it refers to one constant.
+    pub fn linked(&mut self, encoder: &mut Encoder<'_>, link: &Link, id: ConstantId) -> Result<()> {
         self.begin(None);
         let owner = &self.chunk.metadata()[link.owner];
         let to = &encoder.types[self.plan.target(owner).ok_or_else(|| refusal("its type is left out"))?];
-        let id = self.chunk.pools()[link.pool].constants()[position].id;
         self.stored(
             encoder,
             &owner.fields()[link.position],
@@ -150,11 +148,14 @@ impl<'a> Copier<'a> {
             return Ok(());
         }
         let (cuts, references) = (self.cuts, encoder.scratch.references.len());
-        let is_frame_type = to.required && self.chunk.metadata()[ty].known() == Some(Known::FrameType);
-        encoder.scratch.wish = is_frame_type.then_some(id.0);
+        // Events need no change if their strings, states and the like keep their ids. A symbol must not tell classes apart.
+        let held = &self.chunk.metadata()[ty];
+        let is_word = held.is_simple() && held.known() != Some(Known::Symbol);
+        let wishes = (is_word || held.fields().is_empty()) && (id.0 != 0 || to.required);
+        encoder.scratch.wish = wishes.then_some(id.0);
         self.value(encoder, from, to, self.chunk.constant(ty, id))?;
         encoder.scratch.wish = None;
-        if is_frame_type && let Some(constant) = encoder.scratch.references.get(references) {
+        if is_word && let Some(constant) = encoder.scratch.references.get(references) {
             self.identities.code.insert(constant.serial, constant.clone());
         }
         self.patience = self.patience.saturating_sub(usize::from(cuts != self.cuts));
@@ -204,8 +205,9 @@ impl<'a> Copier<'a> {
         let id = object.id().map(|id| id.0);
         let (held, wish) = match open.ty.known.filter(|_| matches!(to.holds, Holds::Pooled(_))) {
             Some(Known::ClassLoader) => (&mut self.identities.loaders, id),
-            Some(Known::Method) => (&mut self.identities.code, id),
-            Some(Known::Class) => (&mut self.identities.code, None),
+            Some(Known::Method | Known::Class) => (&mut self.identities.code, id),
+            // Virtual threads are too many to hold.
+            Some(Known::Thread) => return encoder.intern(open, true, id).map(|thread| encoder.reference(thread)),
             _ => return encoder.end(open, true),
         };
         let constant = encoder.intern(open, true, wish)?;

@@ -22,14 +22,15 @@
 //! ```
 //!
 //! Events keep their values and their order, and each chunk stays a chunk. Only the constants that the kept events lead
-//! to are written. Ids are given anew and all ticks count on one clock, so chunks of any origin can be mixed. What a
+//! to are written. No id gets a second meaning and all ticks count on one clock, so chunks of any origin can be mixed. What a
 //! real reader would fail on is changed or left out, and listed in the [`Outcome`].
 //!
 //! A chunk takes three steps. Threads *survey* it for the events that stay and the constants that they refer to. One
-//! thread interns those constants, all but the stacks. Then threads copy the bytes of events and stacks, and *patch* only
-//! their references and times. What is irregular in any way goes value by value through the writer's encoder instead.
+//! thread interns those constants, all but the stacks. Ids and ticks are kept where they clash with none so far, and then
+//! events and stacks are copied as they stand; otherwise threads *patch* their references and times. What is irregular in any way goes value by value through the writer's encoder instead.
 
 mod assembly;
+mod clock;
 mod compile;
 mod copy;
 mod edit;
@@ -38,6 +39,7 @@ mod patch;
 mod plan;
 mod program;
 mod shape;
+mod stacks;
 mod survey;
 mod tasks;
 
@@ -53,6 +55,7 @@ use crate::model::Timestamp;
 use crate::write::{Options, Sink, Writer};
 use crate::{Chunk, ErrorKind, Result};
 use assembly::{Assembly, Carried};
+use clock::Timing;
 use plan::Plan;
 
 /// Writes the chunks that it is given as one recording.
@@ -104,9 +107,10 @@ impl<S: Sink> Rewriter<S> {
             let cut = |time: i64| i128::from(time).min(period.end.as_nanos()).max(period.start.as_nanos());
             times = times.map(|time| cut(time).try_into().unwrap_or(time));
         }
-        self.open(Timestamp::from_nanos(times[0].into()))?;
+        self.open(Timestamp::from_nanos(clock::origin_for(header).into()))?;
         let (local, plans) = (&mut self.writer.as_mut().ok_or(ErrorKind::Finished)?.local, &mut self.plans);
-        local.next_chunk(times[0], times[1], chunk.metadata().region(), |registry| {
+        let timing = Timing::new(header, local.origin());
+        local.next_chunk(times, timing.skew, chunk.metadata().region(), |registry| {
             match plans.iter().position(|plan| Arc::ptr_eq(&plan.shape.metadata, chunk.metadata())) {
                 Some(0) => {}
                 Some(known) => {
@@ -123,7 +127,7 @@ impl<S: Sink> Rewriter<S> {
         plans[0].shape = Arc::clone(&survey.shape);
         plans[0].report(chunk, &mut self.outcome);
         let edit = self.surveyor.edit();
-        Assembly::new(chunk, &plans[0], edit, &mut self.carried, local, &mut self.outcome).write(survey)
+        Assembly::new(chunk, &plans[0], timing, edit, &mut self.carried, local, &mut self.outcome).write(survey)
     }
 
     /// Ends the recording, and gives the sink back.

@@ -2,17 +2,18 @@
 
 use std::ops::Range;
 
+use super::clock::Timing;
 use super::program::{self, Memo, Op, Reference, Visitor};
 use super::shape::Shape;
 use super::survey::Run;
 use super::{Replacement, plan::Plan};
-use crate::model::{ChunkOffset, Clock, ConstantId, Ticks};
+use crate::model::{ChunkOffset, ConstantId, Ticks};
 use crate::read::{Pool, Text, varint_at};
 use crate::write::{Buffer, varint};
 use crate::{Chunk, Value};
 
 /// The few bytes that stand for a constant in a field, or for a type at the start of a record. The last is their number.
-#[derive(Clone, Copy, Default, PartialEq)]
+#[derive(Clone, Copy, Default)]
 pub(super) struct Stand([u8; 16]);
 
 impl Stand {
@@ -47,13 +48,7 @@ pub(super) struct Patch<'a> {
     pub plan: &'a Plan,
     /// By link and position.
     pub stands: &'a [Vec<Stand>],
-    /// Whether all that stacks refer to has kept its id, so that they need no change at all.
-    pub keeps_frames: bool,
-    pub clock: Clock,
-    /// Whether the chunk's ticks are nanoseconds, as the output's are.
-    pub counts_nanos: bool,
-    /// When the output's ticks are 0, in nanoseconds since the epoch.
-    pub origin: i64,
+    pub timing: Timing,
 }
 
 /// Records, or the entries of a pool.
@@ -114,14 +109,15 @@ impl<'a> Patcher<'a> {
         std::mem::take(&mut self.done)
     }
 
-    pub fn stacks(&mut self, positions: &[u32], room: Buffer) -> Patched {
+    /// Unless they `change`, only their own ids are written anew.
+    pub fn stacks(&mut self, positions: &[u32], change: bool, room: Buffer) -> Patched {
         self.done.bytes = room;
         let Patch { chunk, plan, stands, .. } = *self.patch;
         let Some(stacks) = &plan.shape.programs.stacks else { return Patched::default() };
         let constants = chunk.pools()[plan.shape.programs.links[stacks.link].pool].constants();
         let places = positions.iter().map(|&position| (position as usize, &constants[position as usize]));
         self.done.bytes.reserve(places.clone().map(|(_, stack)| stack.end.get() - stack.start.get()).sum());
-        let ops = if self.patch.keeps_frames { &[] } else { stacks.program.changing() };
+        let ops = if change { stacks.program.changing() } else { &[] };
         for (position, stack) in places {
             stands[stacks.link][position].write(&mut self.done.bytes);
             self.value(ops, stack.start..stack.end);
@@ -191,8 +187,8 @@ impl Visitor for Patcher<'_> {
     #[inline(always)]
     fn instant(&mut self, place: Range<usize>) {
         let ticks = varint_at(self.source, place.start) as i64;
-        if ticks != i64::MIN {
-            let ticks = self.patch.clock.epoch_nanos(Ticks(ticks)).wrapping_sub(self.patch.origin);
+        if ticks != i64::MIN && !self.patch.timing.keeps_instants {
+            let ticks = self.patch.timing.clock.epoch_nanos(Ticks(ticks)).wrapping_sub(self.patch.timing.origin);
             self.skip(place).varint(ticks as u64);
         }
     }
@@ -200,12 +196,12 @@ impl Visitor for Patcher<'_> {
     /// The largest `long` stands for ever.
     #[inline(always)]
     fn span(&mut self, place: Range<usize>) {
-        if self.patch.counts_nanos {
+        if self.patch.timing.keeps_spans {
             return;
         }
         let ticks = varint_at(self.source, place.start) as i64;
         if ticks != i64::MIN && ticks != i64::MAX {
-            let nanos = self.patch.clock.nanos(Ticks(ticks)).clamp(i64::MIN + 1, i64::MAX - 1);
+            let nanos = self.patch.timing.clock.nanos(Ticks(ticks)).clamp(i64::MIN + 1, i64::MAX - 1);
             self.skip(place).varint(nanos as u64);
         }
     }

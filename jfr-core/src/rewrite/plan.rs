@@ -18,6 +18,8 @@ pub(super) struct Plan {
     targets: Vec<Option<Target>>,
     /// Likewise: how an event's record starts, with a byte for its size.
     pub heads: Vec<Stand>,
+    /// Whether every event type has the id that it had.
+    pub keeps_ids: bool,
     /// Whether the writer took the types. If not, each event is counted as dropped.
     pub is_accepted: bool,
 }
@@ -42,8 +44,18 @@ impl Plan {
             let (id, len) = target.as_ref()?.event_type.as_ref()?.info.encoded_id;
             Stand::new(&[&[0], &id[..len]].concat())
         };
+        let written = shape.metadata.types().iter().zip(&targets);
+        let mut ids = written.filter_map(|(ty, target)| Some((ty.id(), target.as_ref()?.event_type.as_ref()?.id())));
+        let keeps_ids = ids.all(|(old, new)| old == new);
         let heads = targets.iter().map(|target| head(target).unwrap_or_default()).collect();
-        Self { shape: Arc::clone(shape), scope: registry.scope.clone(), targets, heads, is_accepted: indexes.is_ok() }
+        Self {
+            shape: Arc::clone(shape),
+            scope: registry.scope.clone(),
+            targets,
+            heads,
+            keeps_ids,
+            is_accepted: indexes.is_ok(),
+        }
     }
 
     /// The type's index among the writer's.

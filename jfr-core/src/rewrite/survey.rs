@@ -1,20 +1,21 @@
 //! The first pass over a chunk: which events stay, which of them are plain, and which constants those lead to.
 
 use std::borrow::Borrow;
+use std::hash::BuildHasher;
 use std::ops::Range;
 use std::sync::atomic::{AtomicBool, Ordering};
-use std::sync::{Arc, Mutex, OnceLock, PoisonError};
+use std::sync::{Arc, LazyLock, Mutex, OnceLock, PoisonError};
 
 use foldhash::HashMap;
 use rayon::prelude::*;
 
 use super::Edit;
-use super::compile::{Program, Stacks};
+use super::compile::{Parts, Program, Stacks};
 use super::program::{self, Memo, Reference, Visitor};
 use super::shape::Shape;
 use crate::Chunk;
-use crate::model::{ChunkOffset, Metadata, TypeIndex};
-use crate::read::{Pool, Segment};
+use crate::model::{ChunkOffset, ConstantId, Metadata, TypeIndex};
+use crate::read::{Constant, Pool, Segment, Text};
 
 /// The kinds of metadata that are remembered.
 pub(super) const SHAPES: usize = 4;
@@ -24,6 +25,8 @@ const PATCHED_BYTES: usize = 1 << 30;
 
 /// The stacks that one task looks through, used or not.
 const STACKS: usize = 1024;
+
+static HASHER: LazyLock<foldhash::quality::RandomState> = LazyLock::new(Default::default);
 
 /// Prepares chunks for one [`Rewriter`](super::Rewriter), on any thread.
 #[derive(Clone)]
@@ -41,8 +44,8 @@ pub struct Survey<C = Chunk> {
     pub(super) shape: Arc<Shape>,
     /// For each segment.
     pub(super) events: Vec<Kept>,
-    /// The positions of the plain stacks that plain events refer to, in portions.
-    pub(super) stacks: Vec<Vec<u32>>,
+    /// The plain stacks that plain events refer to.
+    pub(super) stacks: Vec<Portion>,
     /// By link and position: the other constants that plain values refer to.
     pub(super) marks: Vec<Vec<AtomicBool>>,
 }
@@ -51,8 +54,19 @@ pub struct Survey<C = Chunk> {
 #[derive(Default)]
 pub(super) struct Kept {
     pub runs: Vec<Run>,
+    /// How many of the events are plain, and what is in those.
+    pub plain: u64,
+    pub parts: Parts,
     /// The events that the filter took out.
     pub removed: HashMap<TypeIndex, u64>,
+}
+
+/// Some constants of one pool, and what is in them.
+pub(super) struct Portion {
+    pub positions: Vec<u32>,
+    /// Of the bytes of each.
+    pub hashes: Vec<u64>,
+    pub parts: Parts,
 }
 
 /// Neighbouring records.
@@ -114,17 +128,18 @@ impl Surveyor {
             }
             let program = shape.programs.events[ty].as_ref().filter(|_| can_patch);
             let plain = program.is_some_and(|program| marker.marks(program, record.payload..record.end));
+            kept.plain += u64::from(plain);
             match kept.runs.last_mut() {
                 Some(last) if last.place.end == record.start && last.plain == plain => last.place.end = record.end,
                 _ => kept.runs.push(Run { place: record.start..record.end, plain }),
             }
         }
-        kept
+        Kept { parts: std::mem::take(&mut marker.parts), ..kept }
     }
 }
 
 /// Those that are plain lose their marks, so that the copier gets only the others.
-fn plain_stacks(stacks: &Stacks, first: usize, marks: &[AtomicBool], marker: &mut Marker<'_>) -> Vec<u32> {
+fn plain_stacks(stacks: &Stacks, first: usize, marks: &[AtomicBool], marker: &mut Marker<'_>) -> Portion {
     let constants = marker.links[stacks.link].pool.constants();
     let mut plain = Vec::new();
     for (position, mark) in (first..).zip(marks).filter(|(_, mark)| mark.load(Ordering::Relaxed)) {
@@ -133,7 +148,9 @@ fn plain_stacks(stacks: &Stacks, first: usize, marks: &[AtomicBool], marker: &mu
             plain.push(position as u32);
         }
     }
-    plain
+    let bytes = |stack: &Constant| &marker.bytes[stack.start.get()..stack.end.get()];
+    let hashes = plain.iter().map(|&position| HASHER.hash_one(bytes(&constants[position as usize]))).collect();
+    Portion { positions: plain, hashes, parts: std::mem::take(&mut marker.parts) }
 }
 
 impl<C: Borrow<Chunk>> Survey<C> {
@@ -147,6 +164,8 @@ struct Marker<'a> {
     chunk: &'a Chunk,
     bytes: &'a [u8],
     links: Vec<Marks<'a>>,
+    /// What is in the values since this was last taken.
+    parts: Parts,
     /// The references that need nothing more.
     seen: Memo<()>,
     /// Set only if the value turns out plain: a garbled one must not bring in what nothing else leads to.
@@ -157,14 +176,27 @@ struct Marks<'a> {
     pool: &'a Pool,
     marks: &'a [AtomicBool],
     required: bool,
+    /// A null string has a tag of its own, and no id.
+    is_text: bool,
 }
 
 impl<'a> Marker<'a> {
     fn new(chunk: &'a Chunk, shape: &Shape, marks: &'a [Vec<AtomicBool>]) -> Self {
         let links = shape.programs.links.iter().zip(marks);
-        let links =
-            links.map(|(link, marks)| Marks { pool: &chunk.pools()[link.pool], marks, required: link.required });
-        Self { chunk, bytes: chunk.bytes(), links: links.collect(), seen: Memo::new(), pending: Vec::new() }
+        let links = links.map(|(link, marks)| Marks {
+            pool: &chunk.pools()[link.pool],
+            marks,
+            required: link.required,
+            is_text: Some(link.pool) == shape.metadata.string_type(),
+        });
+        Self {
+            chunk,
+            bytes: chunk.bytes(),
+            links: links.collect(),
+            parts: Parts::default(),
+            seen: Memo::new(),
+            pending: Vec::new(),
+        }
     }
 
     /// Marks what the value refers to if it is plain, and says whether it is.
@@ -173,6 +205,7 @@ impl<'a> Marker<'a> {
         let end = place.end.get();
         let plain = program::run(&program.ops, self.bytes, place.start.get(), end, self) == Some(end);
         if plain {
+            self.parts.add(program.parts);
             self.pending.iter().for_each(|(mark, _)| mark.store(true, Ordering::Relaxed));
         } else {
             self.pending.iter().for_each(|(_, reference)| self.seen.forget(*reference));
@@ -183,18 +216,27 @@ impl<'a> Marker<'a> {
 
     #[inline(never)]
     fn meet(&mut self, reference: Reference) -> Option<()> {
-        self.mark(reference).map(|()| self.seen.set(reference, ()))
-    }
-
-    #[inline(always)]
-    fn mark(&mut self, reference: Reference) -> Option<()> {
-        let Marks { pool, marks, required } = self.links[usize::from(reference.link)];
-        match pool.position(reference.id(self.bytes)).map(|position| &marks[position]) {
-            Some(mark) if !mark.load(Ordering::Relaxed) => self.pending.push((mark, reference)),
-            None if required => return None,
-            _ => {}
+        if self.mark(reference)? {
+            self.seen.set(reference, ());
         }
         Some(())
+    }
+
+    /// Says whether the reference is sound, unless it makes its value irregular.
+    #[inline(always)]
+    fn mark(&mut self, reference: Reference) -> Option<bool> {
+        let Marks { pool, marks, required, is_text } = self.links[usize::from(reference.link)];
+        let id = reference.id(self.bytes);
+        match pool.position(id).map(|position| &marks[position]) {
+            Some(mark) if !mark.load(Ordering::Relaxed) => self.pending.push((mark, reference)),
+            None if required => return None,
+            None if id != ConstantId::NULL || is_text => {
+                self.parts.add(Parts::OTHER);
+                return Some(false);
+            }
+            _ => {}
+        }
+        Some(true)
     }
 }
 
@@ -208,6 +250,13 @@ impl Visitor for Marker<'_> {
 
     #[inline(always)]
     fn method(&mut self, _: Range<usize>, reference: Reference) -> Option<()> {
-        self.mark(reference)
+        self.mark(reference).map(drop)
+    }
+
+    fn text(&mut self, place: Range<usize>, _: Text<'_>, _: Option<u32>) {
+        // The empty string has a tag of its own, which takes one byte.
+        if place.len() > 1 {
+            self.parts.add(Parts::OTHER);
+        }
     }
 }

@@ -1,18 +1,16 @@
 //! What the rewrite pass needs beyond the public face: to set a chunk's bounds, and to add bytes that it has vouched for.
 
-use std::ops::Range;
-
 use super::{Constant, Local, Registry, lock};
 use crate::Result;
 use crate::model::{Region, Ticks};
 
 impl Local {
-    /// Ends the chunk, and opens one that covers the given time, in nanoseconds since the epoch. `change` may give it
-    /// other types.
+    /// Ends the chunk, and opens one that covers the given time, in nanoseconds since the epoch. Its header says that each tick
+    /// came `skew` nanoseconds later than the clock has it. `change` may give it other types.
     pub fn next_chunk<T>(
         &mut self,
-        start: i64,
-        end: i64,
+        [start, end]: [i64; 2],
+        skew: i64,
         region: &Region,
         change: impl FnOnce(&mut Registry) -> T,
     ) -> Result<T> {
@@ -23,7 +21,8 @@ impl Local {
                 recording.set_region(region.clone());
                 lock(&recording.registry).version += 1;
             }
-            (recording.start, recording.fixed_end) = (recording.time.ticks(start), Some(recording.time.ticks(end)));
+            let [start, end] = [start, end].map(|time| recording.time.ticks(time.wrapping_sub(skew)));
+            (recording.start, recording.fixed_end, recording.skew) = (start, Some(end), skew);
             recording.open().map(|_| changed)
         })
     }
@@ -33,9 +32,14 @@ impl Local {
         self.shared.time.epoch_nanos(Ticks(0))
     }
 
-    /// Ids that no interned constant of the type with this index gets.
-    pub fn reserve_ids(&self, ty: usize, count: usize) -> Range<u64> {
-        self.shared.interner.reserve_ids(ty, count as u64)
+    /// Takes an id in the pool of the type with this index, if no constant has had it.
+    pub fn claim_id(&self, ty: usize, id: u64) -> bool {
+        self.shared.interner.claim_id(ty, id)
+    }
+
+    /// Likewise, any that none has had.
+    pub fn fresh_id(&self, ty: usize) -> u64 {
+        self.shared.interner.fresh_id(ty)
     }
 
     /// Puts constants into the chunk for [records](Self::add_records) that are to come, so no size can end it any more.
@@ -46,7 +50,7 @@ impl Local {
         })
     }
 
-    /// Adds `count` encoded entries, with [reserved](Self::reserve_ids) ids, to the pool of the type with this index.
+    /// Adds `count` encoded entries, with [claimed](Self::claim_id) ids, to the pool of the type with this index.
     pub fn add_pool(&self, ty: usize, count: u64, entries: &[u8]) -> Result<()> {
         self.shared.record(|recording| recording.write_pool(ty, count, entries))
     }

@@ -2,7 +2,7 @@
 
 use std::hash::BuildHasher;
 use std::marker::PhantomData;
-use std::ops::{Deref, Range};
+use std::ops::Deref;
 use std::sync::atomic::{AtomicU64, Ordering};
 use std::sync::{Arc, Mutex, Weak};
 
@@ -135,11 +135,33 @@ struct Ids {
     wished: HashSet<u64>,
 }
 
+impl Ids {
+    /// Beyond so many granted wishes, every id below the highest counts as taken, so that memory stays flat.
+    const WISHES: usize = 1 << 20;
+
+    const SPARE: u64 = 1 << 56;
+
+    fn claim(&mut self, id: u64) -> bool {
+        (self.last + 1..Self::SPARE).contains(&id) && self.wished.insert(id)
+    }
+
+    fn next(&mut self) -> u64 {
+        self.last = (self.last + 1..).find(|id| !self.wished.contains(id)).unwrap_or_default();
+        self.last
+    }
+
+    fn bounded(&mut self) -> &mut Self {
+        if self.wished.len() > Self::WISHES {
+            self.last = std::mem::take(&mut self.wished).into_iter().fold(self.last, u64::max);
+            self.wished.insert(0);
+        }
+        self
+    }
+}
+
 impl Interner {
     /// The most that a shard's recent constants weigh.
     const SHARD_BYTES: usize = 2 << 20;
-
-    const SPARE_IDS: u64 = 1 << 56;
 
     /// `references` runs only for a new constant, and may refuse it. `wish` is an id that it would like.
     #[inline]
@@ -150,11 +172,13 @@ impl Interner {
         wish: Option<u64>,
         references: impl FnOnce() -> Result<Vec<Constant>, String>,
     ) -> Result<Constant, String> {
-        let hash = self.hasher.hash_one((ty.tag, bytes));
+        // Equal constants that wish for different ids stay apart, except classes: the JDK groups methods by their class's id.
+        let apart = wish.filter(|_| ty.known != Some(Known::Class));
+        let hash = self.hasher.hash_one((ty.tag ^ apart.unwrap_or(0) << 8, bytes));
         let mut shard = lock(&self.shards[(hash >> 32) as usize % self.shards.len()]);
         let mut candidates = shard.table.iter_hash(hash).filter_map(|(_, known)| known.upgrade());
         if let Some(known) =
-            candidates.find(|known| (known.tag, known.wish) == (ty.tag, wish) && *known.bytes == *bytes)
+            candidates.find(|known| (known.tag, known.wish) == (ty.tag, apart) && *known.bytes == *bytes)
         {
             return Ok(Constant(known));
         }
@@ -169,8 +193,18 @@ impl Interner {
         }
         let (id, serial) = (self.next_id(ty, wish), self.serials.fetch_add(1, Ordering::Relaxed) + 1);
         let (bytes, references, written_in) = (bytes.into(), references.into(), AtomicU64::new(0));
-        let entry =
-            Entry { tag: ty.tag, id, encoded: varint(id), serial, written_in, bytes, references, reach, depth, wish };
+        let entry = Entry {
+            tag: ty.tag,
+            id,
+            encoded: varint(id),
+            serial,
+            written_in,
+            bytes,
+            references,
+            reach,
+            depth,
+            wish: apart,
+        };
         Ok(shard.insert(hash, Constant(Arc::new(entry))))
     }
 
@@ -179,30 +213,29 @@ impl Interner {
         if pools.len() <= ty {
             pools.resize(ty + 1, Ids::default());
         }
-        work(&mut pools[ty])
+        work(pools[ty].bounded())
     }
 
-    /// For a type whose constants wish for no ids.
-    pub fn reserve_ids(&self, ty: usize, count: u64) -> Range<u64> {
-        self.with_ids(ty, |ids| {
-            ids.last += count;
-            ids.last + 1 - count..ids.last + 1
-        })
+    /// Takes an id for a constant that is not interned, if it is free.
+    pub fn claim_id(&self, ty: usize, id: u64) -> bool {
+        self.with_ids(ty, |ids| ids.claim(id))
+    }
+
+    /// Likewise, any that is.
+    pub fn fresh_id(&self, ty: usize) -> u64 {
+        self.with_ids(ty, Ids::next)
     }
 
     fn next_id(&self, ty: &TypeInfo, wish: Option<u64>) -> u64 {
         self.with_ids(ty.index, |ids| match wish {
-            Some(id) if (ids.last + 1..Self::SPARE_IDS).contains(&id) && ids.wished.insert(id) => id,
+            Some(id) if ids.claim(id) => id,
             // HotSpot's interpreted frames have it. A frame's type is never null, so it cannot be mistaken for that.
             Some(0) if ty.known == Some(Known::FrameType) && ids.wished.insert(0) => 0,
             // Far from the ids that other loaders will wish for.
             Some(_) if ty.known == Some(Known::ClassLoader) => {
-                Self::SPARE_IDS + self.serials.fetch_add(1, Ordering::Relaxed)
+                Ids::SPARE + self.serials.fetch_add(1, Ordering::Relaxed)
             }
-            _ => {
-                ids.last = (ids.last + 1..).find(|id| !ids.wished.contains(id)).unwrap_or_default();
-                ids.last
-            }
+            _ => ids.next(),
         })
     }
 }

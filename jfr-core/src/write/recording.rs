@@ -28,8 +28,10 @@ pub(super) struct Recording {
     pub latest: Ticks,
     /// The end of the open chunk, where it is known beforehand.
     pub fixed_end: Option<Ticks>,
+    /// What the header adds to the start's time since the epoch.
+    pub skew: i64,
     /// Without a steady clock, chunks can start at any time, so their starts are remembered.
-    starts: HashSet<Ticks>,
+    starts: HashSet<i64>,
     /// The number of the open chunk or the next, from 1.
     pub number: u64,
     chunk: Option<Chunk>,
@@ -69,6 +71,7 @@ impl Recording {
             start,
             latest: start,
             fixed_end: None,
+            skew: 0,
             starts: HashSet::default(),
             number: 1,
             chunk,
@@ -123,7 +126,7 @@ impl Recording {
                 self.write_out(self.start, 0)?;
                 self.close(self.start);
             }
-            while self.time.now().is_none() && !self.starts.insert(self.start) {
+            while self.time.now().is_none() && !self.starts.insert(self.start_nanos()) {
                 self.start.0 = self.start.0.wrapping_add(1);
             }
             let chunk = *self.chunk.insert(Chunk { offset: self.out.position(), ..Chunk::default() });
@@ -173,10 +176,13 @@ impl Recording {
         self.out.commit(chunk.offset, self.header(chunk, end, ChunkState::FINISHED, flags))
     }
 
+    fn start_nanos(&self) -> i64 {
+        self.time.epoch_nanos(self.start).wrapping_add(self.skew)
+    }
+
     fn header(&self, chunk: Chunk, end: Ticks, state: ChunkState, flags: u8) -> [u8; ChunkHeader::SIZE] {
         let offsets = [chunk.committed, chunk.checkpoint, chunk.metadata].map(u64::cast_signed);
-        let times =
-            [self.time.epoch_nanos(self.start), end.0.saturating_sub(self.start.0), self.start.0, 1_000_000_000];
+        let times = [self.start_nanos(), end.0.saturating_sub(self.start.0), self.start.0, 1_000_000_000];
         let mut header = [&ChunkHeader::MAGIC[..], &[0, 2, 0, 1]].concat();
         // Writing to memory does not fail.
         offsets.into_iter().chain(times).for_each(|number| _ = header.write_i64::<BigEndian>(number));
