@@ -1,5 +1,7 @@
 //! `jfrtool metadata`
 
+mod listing;
+
 use std::io::Write;
 use std::sync::Arc;
 
@@ -10,32 +12,49 @@ use jfr_core::schema::{Kind, Schema};
 use crate::Status;
 use crate::filter::{SeenTypes, TypeFilter};
 use crate::input::{Input, Losses};
+use crate::jfc::jdk::{HOW_TO_FIND, Jdk};
 use crate::output::{self, CANNOT_WRITE, Stdout};
 use crate::progress::Progress;
+use listing::Listing;
 
-/// Print the types of recordings as a schema
+/// Print the types of recordings with their labels, descriptions and fields, as the JDK's `jfr metadata` does
 ///
-/// A type that chunks declare differently gets the fields of all of them.
+/// Without a file, it prints those of the JDK that JAVA_HOME or the PATH leads to. A type that chunks declare differently
+/// is shown in each form; in a schema, it gets the fields of all of them.
 #[derive(clap::Args)]
-#[command(after_help = "Example:\n  jfrtool metadata --schema --events 'datadog.*' recording.jfr > types.xml")]
+#[command(after_help = "\
+Examples:
+  jfrtool metadata --events CPULoad recording.jfr
+  jfrtool metadata --categories GC
+  jfrtool metadata --schema --events 'datadog.*' recording.jfr > types.xml")]
 pub struct Args {
     /// In the XML form that `write` and `validate --schema` read
-    #[arg(long, required = true)]
+    #[arg(long)]
     schema: bool,
+
+    /// Add the id of each type
+    #[arg(long, conflicts_with = "schema")]
+    ids: bool,
 
     #[command(flatten)]
     filter: TypeFilter,
 
     /// Recordings, compressed or not; `-` is standard input
-    #[arg(required = true, value_name = "FILE")]
+    #[arg(value_name = "FILE")]
     files: Vec<Input>,
 }
 
 impl Args {
-    pub fn run(self) -> anyhow::Result<Status> {
+    pub fn run(mut self) -> anyhow::Result<Status> {
+        let scratch = self.files.is_empty().then(tempfile::tempdir).transpose()?;
+        if let Some(folder) = &scratch {
+            let jdk =
+                Jdk::find().with_context(|| format!("name a recording; or for a JDK's own types, {HOW_TO_FIND}"))?;
+            self.files.push(Input::File(jdk.record_nothing(folder.path())?));
+        }
         let progress = Progress::new(&self.files, true);
         let (mut schema, mut seen, mut status) = (Schema::default(), SeenTypes::default(), Status::Success);
-        let mut last: Option<Arc<Metadata>> = None;
+        let (mut listing, mut last): (_, Option<Arc<Metadata>>) = (Listing::default(), None);
 
         for input in &self.files {
             let mut losses = Losses::new(input, &progress);
@@ -49,7 +68,11 @@ impl Args {
                     Ok(metadata) if last.as_ref().is_some_and(|last| Arc::ptr_eq(last, &metadata)) => {}
                     Ok(metadata) => {
                         seen.add(&metadata, &self.filter);
-                        schema.merge(Schema::from_metadata_where(&metadata, |ty| self.filter.accepts(ty)).types);
+                        if self.schema {
+                            schema.merge(Schema::from_metadata_where(&metadata, |ty| self.filter.accepts(ty)).types);
+                        } else {
+                            listing.add(&metadata, &self.filter, self.ids);
+                        }
                         last = Some(metadata);
                     }
                 }
@@ -60,7 +83,8 @@ impl Args {
         drop(progress);
         if last.is_some() {
             schema.types.sort_by(|a, b| (a.kind != Kind::Event, &a.name).cmp(&(b.kind != Kind::Event, &b.name)));
-            Stdout::open().and_then(|mut out| out.write_all(schema.to_xml().as_bytes())).context(CANNOT_WRITE)?;
+            let text = if self.schema { schema.to_xml() } else { listing.into_text() };
+            Stdout::open().and_then(|mut out| out.write_all(text.as_bytes())).context(CANNOT_WRITE)?;
         }
         if !self.filter.is_empty() {
             self.filter.hints(&seen).iter().for_each(output::complain);

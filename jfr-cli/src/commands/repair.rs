@@ -1,18 +1,16 @@
 //! `jfrtool repair`
 
-use std::io::{self, Write};
-use std::path::{Path, PathBuf};
+use std::path::PathBuf;
 
 use anyhow::{Context, bail};
-use jfr_core::rewrite::Outcome;
-use jfr_validate::render::printable;
 use jfr_validate::repair::Repair;
 
+use crate::Status;
+use crate::edit::report;
 use crate::files::Staged;
 use crate::input::{Input, recordings_in};
-use crate::output::{self, CANNOT_WRITE, Stdout};
+use crate::output::{self, CANNOT_WRITE};
 use crate::progress::Progress;
-use crate::{Status, is_closed_pipe};
 
 /// A badly damaged file must not bury the terminal.
 const LISTED: usize = 20;
@@ -58,7 +56,7 @@ impl Args {
         let (_, outcome) = repair.finish().context(CANNOT_WRITE)?;
         drop(progress);
         lines.extend((damages > LISTED).then(|| format!("damage: {} more places", damages - LISTED)));
-        lines.extend(describe(&outcome));
+        lines.extend(report::changes(&outcome, true));
 
         if outcome.events == 0 && (damages > 0 || !outcome.dropped.is_empty() || inputs.is_empty()) {
             lines.iter().for_each(output::complain);
@@ -68,7 +66,7 @@ impl Args {
         }
         staged.publish()?;
         lines.push(format!("{}: {} event(s) saved", self.output.display(), outcome.events));
-        self.report(&lines).context(CANNOT_WRITE).map(|()| Status::Success)
+        report::say(&self.output, &lines).map(|()| Status::Success)
     }
 
     /// The chunks in a repository are named by their start.
@@ -78,20 +76,4 @@ impl Args {
             single => Ok(vec![single.clone()]),
         }
     }
-
-    fn report(&self, lines: &[String]) -> io::Result<()> {
-        if self.output == Path::new("-") {
-            lines.iter().for_each(output::complain);
-            return Ok(());
-        }
-        let text: String = lines.iter().map(|line| printable(line) + "\n").collect();
-        Stdout::open()?
-            .write_all(text.as_bytes())
-            .or_else(|error| if is_closed_pipe(&error) { Ok(()) } else { Err(error) })
-    }
-}
-
-fn describe(outcome: &Outcome) -> impl Iterator<Item = String> {
-    let dropped = outcome.dropped.iter().map(|(reason, count)| format!("dropped {count} event(s): {reason}"));
-    dropped.chain(outcome.mended.iter().map(|(change, count)| format!("changed {count} time(s): {change}")))
 }

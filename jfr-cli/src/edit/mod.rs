@@ -1,1 +1,10 @@
-//! Edits of recordings, on the rewrite pass.
+//! What the commands that make one recording of others share, and the parts of `scrub`.
+
+pub mod parts;
+pub mod pass;
+pub mod redact;
+pub mod report;
+pub mod scrubber;
+pub mod search;
+pub mod secrets;
+pub mod selection;

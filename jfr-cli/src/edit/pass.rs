@@ -1,0 +1,136 @@
+//! Runs the rewrite pass over the inputs of a command that must lose nothing unasked.
+
+use std::fs::File;
+
+use anyhow::{Context, anyhow, bail, ensure};
+use jfr_core::rewrite::{Edit, Outcome, Rewriter};
+use jfr_core::source::RawChunk;
+use jfr_core::{Chunk, Error, ErrorKind, parallel};
+
+use super::report;
+use crate::files::Spool;
+use crate::input::{Input, map_inputs, recordings_in};
+use crate::output::{self, CANNOT_WRITE};
+use crate::progress::Progress;
+
+/// A recording, and the name that the user gave it: standard input may have been copied to a file.
+#[derive(Clone)]
+pub struct Named {
+    pub name: Input,
+    pub content: Input,
+}
+
+impl From<Input> for Named {
+    fn from(input: Input) -> Self {
+        Self { name: input.clone(), content: input }
+    }
+}
+
+impl Named {
+    pub fn first_chunk(&self) -> anyhow::Result<Chunk> {
+        first_chunk(&self.content).and_then(decode).map_err(|error| damage(&self.name, &error))
+    }
+}
+
+/// The recordings among these files and folders, earliest first. There is at least one.
+pub fn by_start(files: &[Input], spool: &mut Spool) -> anyhow::Result<Vec<Named>> {
+    let mut names = Vec::new();
+    for file in files {
+        match file {
+            Input::File(folder) if folder.is_dir() => {
+                let found: Vec<_> = recordings_in(folder).collect::<Result<_, _>>()?;
+                ensure!(!found.is_empty(), "{file}: the folder holds no recording");
+                names.extend(found);
+            }
+            _ => names.push(file.clone()),
+        }
+    }
+    let contents: Vec<_> = names.iter().map(|name| spool.rereadable(name)).collect::<Result<_, _>>()?;
+    // The rewrite reports one that cannot be read, and it comes first.
+    let starts = map_inputs(contents, |content| first_chunk(content).ok().map(|raw| raw.header().start_nanos));
+    let mut inputs: Vec<_> =
+        starts.zip(names).map(|((content, start), name)| (start, Named { name, content })).collect();
+    inputs.sort_by_key(|(start, _)| *start);
+    Ok(inputs.into_iter().map(|(_, input)| input).collect())
+}
+
+/// With only the first reason why it cannot be.
+pub fn decode(raw: RawChunk) -> Result<Chunk, Error> {
+    raw.decode().map_err(|mut problems| problems.remove(0))
+}
+
+fn first_chunk(input: &Input) -> Result<RawChunk, Error> {
+    input.open()?.next().unwrap_or(Err(ErrorKind::Empty.into()))
+}
+
+/// `seen` gets each chunk. What had to be changed is said on standard error.
+pub fn rewrite(
+    inputs: &[Named],
+    sink: File,
+    edit: impl Edit,
+    mut seen: impl FnMut(&Input, &Chunk),
+) -> anyhow::Result<Outcome> {
+    let progress = Progress::new(&inputs.iter().map(|input| input.content.clone()).collect::<Vec<_>>(), true);
+    let mut rewriter = Rewriter::new(sink, edit);
+    let surveyor = rewriter.surveyor();
+    // One queue for all files, so that many small ones keep the threads busy too.
+    let chunks = inputs.iter().enumerate().flat_map(|(nth, input)| chunks(&input.content).map(move |item| (nth, item)));
+    let surveys = parallel::map_ordered(
+        chunks,
+        |(_, (raw, _))| raw.as_ref().map_or(0, RawChunk::size),
+        move |(nth, (raw, stored))| (nth, raw.and_then(decode).map(|chunk| surveyor.survey(chunk)), stored),
+    );
+    for (nth, survey, stored) in surveys {
+        let name = &inputs[nth].name;
+        let survey = survey.map_err(|error| damage(name, &error))?;
+        for problem in survey.chunk().problems() {
+            if !is_passable(problem) {
+                return Err(damage(name, problem));
+            }
+            progress.suspend(|| output::complain(format_args!("{name}: {problem}")));
+        }
+        progress.suspend(|| seen(name, survey.chunk()));
+        rewriter.write(&survey).context(CANNOT_WRITE)?;
+        progress.advance(stored);
+    }
+    let (_, outcome) = rewriter.finish().context(CANNOT_WRITE)?;
+    drop(progress);
+    report::changes(&outcome, false).for_each(output::complain);
+    if outcome.damaged > 0 {
+        bail!("{} event(s) cannot be decoded; {REPAIR}", outcome.damaged);
+    }
+    Ok(outcome)
+}
+
+/// Each with about how many bytes of the input as stored it takes.
+fn chunks(input: &Input) -> impl Iterator<Item = (Result<RawChunk, Error>, u64)> {
+    let (source, failure) = input.open().map_or_else(|error| (None, Some(error)), |source| (Some(source), None));
+    let mut left = input.size().unwrap_or(u64::MAX);
+    failure.map(Err).into_iter().chain(source.into_iter().flatten()).map(move |raw| {
+        let stored = raw.as_ref().map_or(0, RawChunk::size).min(left);
+        left -= stored;
+        (raw, stored)
+    })
+}
+
+/// Whether the output still gets all that any reader could get from the chunk.
+pub fn is_passable(problem: &Error) -> bool {
+    use ErrorKind::{StaleMetadata, TickFrequency, UndeclaredEventType, UnfinishedChunk, UnlinkedCheckpoint};
+    matches!(
+        problem.kind(),
+        StaleMetadata | TickFrequency(_) | UndeclaredEventType { .. } | UnfinishedChunk(_) | UnlinkedCheckpoint
+    )
+}
+
+const REPAIR: &str = "`jfrtool repair` saves what can be saved";
+
+/// Why nothing is written.
+pub fn damage(input: &Input, error: &Error) -> anyhow::Error {
+    use ErrorKind::{Empty, EmptyArchive, Io, Limit, NotARecording, UnsupportedVersion};
+    match error.kind() {
+        Io { .. } | Empty | EmptyArchive | Limit(_) | NotARecording | UnsupportedVersion(_) => {
+            anyhow!("{input}: {error}")
+        }
+        _ => anyhow!("{input}: {error}; {REPAIR}"),
+    }
+}
