@@ -88,8 +88,6 @@ struct Treatment {
     in_stack: bool,
     required_as: Option<&'static str>,
     replacer: usize,
-    /// A number is converted by the annotations of the field that refers to it.
-    number_of: Option<usize>,
 }
 
 pub(super) struct Compiler<'a> {
@@ -131,6 +129,10 @@ impl<'a> Compiler<'a> {
         ops.iter().for_each(|op| match *op {
             Op::Instant => parts.add(Parts::INSTANTS),
             Op::Span => parts.add(Parts::SPANS),
+            // A string that is declared as pooled gets a tag before its id.
+            Op::Reference(link) if self.metadata[self.links[usize::from(link)].pool].fields().is_empty() => {
+                parts.add(Parts::OTHER)
+            }
             Op::Reference(link) | Op::Text(link) => parts.add(Parts::link(link.into())),
             Op::EditedText(..) => parts.add(Parts::OTHER),
             _ => {}
@@ -186,14 +188,14 @@ impl<'a> Compiler<'a> {
 
     fn link(&mut self, from: &Field, pool: TypeIndex, required: bool) -> Option<LinkId> {
         let held = &self.metadata[pool];
-        let is_number = held.is_simple() && held.fields()[0].primitive() != Some(Primitive::String);
+        // A pooled number is converted by the annotations of each field that refers to it.
+        (!held.is_simple() || held.fields()[0].primitive() == Some(Primitive::String)).then_some(())?;
         let replacer = self.replacers[from.serial()].as_ref().filter(|_| held.is_simple() || held.fields().is_empty());
         let treatment = Treatment {
             pool,
             in_stack: self.in_stack,
             required_as: from.role().filter(|_| required).map(Role::name),
             replacer: replacer.map_or(0, |replacer| Replacer::as_ptr(replacer).addr()),
-            number_of: is_number.then_some(from.serial()),
         };
         (self.links.len() < LINKS || self.treatments.contains_key(&treatment)).then_some(())?;
         Some(*self.treatments.entry(treatment).or_insert_with(|| {

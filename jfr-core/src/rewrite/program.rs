@@ -50,7 +50,7 @@ impl Reference {
     /// `word` starts with the id, which takes `len` bytes.
     #[inline(always)]
     fn new(link: LinkId, at: usize, word: u64, len: usize) -> Self {
-        let key = if len <= 6 { word << (64 - 8 * len) | u64::from(link) + 1 } else { Self::LONG };
+        let key = if len <= 6 { word << (64 - 8 * len) | (u64::from(link) + 1) } else { Self::LONG };
         Self { link, at, key }
     }
 

@@ -32,10 +32,12 @@ static HASHER: LazyLock<foldhash::quality::RandomState> = LazyLock::new(Default:
 #[derive(Clone)]
 pub struct Surveyor(Arc<Shared>);
 
+type LazyShape = Arc<OnceLock<Arc<Shape>>>;
+
 struct Shared {
     edit: Box<dyn Edit>,
     /// The latest last. Threads that meet a new kind of metadata together wait for one of them.
-    shapes: Mutex<Vec<(Arc<Metadata>, Arc<OnceLock<Arc<Shape>>>)>>,
+    shapes: Mutex<Vec<(Arc<Metadata>, LazyShape)>>,
 }
 
 /// A chunk that is ready to be [written](super::Rewriter::write).

@@ -187,3 +187,12 @@ fn a_garbled_event_brings_in_no_constant() {
     let (rewritten, outcome) = rewrite(&chunk.bytes(), Strict);
     assert_eq!((outcome.events, mentions(&rewritten, "private")), (4, false));
 }
+
+#[test]
+fn a_string_that_is_declared_as_pooled_gets_its_tag() {
+    let mut chunk = Assembled::at(0);
+    chunk.constant("String", 1, "pooled");
+    chunk.probe("String* text", fields![1i64]);
+    chunk.event("Note", fields![6i64, "x".repeat(100).as_str()]);
+    assert_values_stay(&chunk.bytes());
+}
