@@ -1,5 +1,7 @@
 //! Builds a recording from what `print --jsonl` prints.
 
+mod constants;
+
 use std::borrow::Cow;
 use std::cell::Cell;
 use std::fs::File;
@@ -18,6 +20,7 @@ use serde_json::value::RawValue;
 
 use crate::files::utf8;
 use crate::output::CANNOT_WRITE;
+use constants::Constants;
 
 #[derive(Deserialize)]
 #[serde(deny_unknown_fields, expecting = r#"an object such as {"type": "app.Event", "values": {...}}"#)]
@@ -28,17 +31,27 @@ struct Line<'a> {
     values: &'a RawValue,
 }
 
+/// A [`Line`] that is parsed in one go.
+#[derive(Deserialize)]
+#[serde(deny_unknown_fields)]
+struct UsualLine<'a> {
+    r#type: &'a str,
+    #[serde(borrow)]
+    values: Entries<'a>,
+}
+
 pub struct Importer<'s> {
     schema: &'s Schema,
     file: Option<File>,
     /// The clock and the time zone are those of the first event, so the writer starts with it.
     writer: Option<Writer>,
     types: HashMap<String, EventType>,
+    constants: Constants<'s>,
 }
 
 impl<'s> Importer<'s> {
     pub fn new(schema: &'s Schema, file: File) -> Self {
-        Self { schema, file: Some(file), writer: None, types: HashMap::default() }
+        Self { schema, file: Some(file), writer: None, types: HashMap::default(), constants: Constants::new(schema) }
     }
 
     /// `progress` gets the bytes of each line.
@@ -52,7 +65,10 @@ impl<'s> Importer<'s> {
                 len => progress(len as u64),
             }
             // Files that were joined have a byte order mark where each began.
-            self.line(utf8(&bytes, number)?.trim_start_matches('\u{feff}'), number)?;
+            let text = utf8(&bytes, number)?.trim_start_matches('\u{feff}');
+            if self.usual_line(text).is_none() {
+                self.line(text, number)?;
+            }
         }
         Ok(())
     }
@@ -60,6 +76,15 @@ impl<'s> Importer<'s> {
     pub fn finish(mut self) -> anyhow::Result<()> {
         self.writer(None)?;
         self.writer.map(Writer::finish).transpose().context(CANNOT_WRITE).map(drop)
+    }
+
+    /// Takes one sound event of a type that has come before. A refusal leaves no trace, so [`line`](Self::line) can find
+    /// the place of the mistake.
+    fn usual_line(&mut self, text: &str) -> Option<()> {
+        let line: UsualLine<'_> = serde_json::from_str(text).ok()?;
+        let (writer, ty) = (self.writer.as_mut()?, self.types.get(line.r#type)?);
+        let event = self.constants.object(writer, ty.definition(), line.values, 0)?;
+        writer.write(ty, &event).ok()
     }
 
     /// It holds any number of events: none if it is blank, and all if lines end in a carriage return alone.
@@ -172,20 +197,20 @@ impl Serialize for Json<'_, '_> {
 #[derive(Default)]
 struct Entries<'a>(Vec<(Cow<'a, str>, &'a RawValue)>);
 
-impl<'a> Deserialize<'a> for Entries<'a> {
-    fn deserialize<D: Deserializer<'a>>(deserializer: D) -> Result<Self, D::Error> {
+impl<'de: 'a, 'a> Deserialize<'de> for Entries<'a> {
+    fn deserialize<D: Deserializer<'de>>(deserializer: D) -> Result<Self, D::Error> {
         deserializer.deserialize_map(Self::default())
     }
 }
 
-impl<'a> Visitor<'a> for Entries<'a> {
+impl<'de: 'a, 'a> Visitor<'de> for Entries<'a> {
     type Value = Self;
 
     fn expecting(&self, f: &mut std::fmt::Formatter<'_>) -> std::fmt::Result {
         f.write_str("an object")
     }
 
-    fn visit_map<A: MapAccess<'a>>(mut self, mut map: A) -> Result<Self, A::Error> {
+    fn visit_map<A: MapAccess<'de>>(mut self, mut map: A) -> Result<Self, A::Error> {
         #[derive(Deserialize)]
         struct Key<'a>(#[serde(borrow)] Cow<'a, str>);
 
