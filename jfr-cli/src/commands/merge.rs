@@ -1,11 +1,15 @@
 //! `jfrtool merge`
 
-use std::path::PathBuf;
+use std::collections::BTreeSet;
+use std::sync::Arc;
 
 use foldhash::HashMap;
+use jfr_core::Chunk;
+use jfr_core::model::{Field, Metadata};
 
+use crate::edit::several::Files;
 use crate::edit::{pass, report};
-use crate::files::{Spool, Staged};
+use crate::files::Spool;
 use crate::input::Input;
 use crate::{Status, output};
 
@@ -15,31 +19,64 @@ use crate::{Status, output};
 #[derive(clap::Args)]
 #[command(after_help = "Example:\n  jfrtool merge monday.jfr tuesday.jfr.gz --output week.jfr")]
 pub struct Args {
-    /// The recording to write; `-` is standard output
-    #[arg(long, short, value_name = "FILE")]
-    output: PathBuf,
-
-    /// Recordings, compressed or not, or folders of them; `-` is standard input
-    #[arg(required = true, value_name = "FILE")]
-    files: Vec<Input>,
+    #[command(flatten)]
+    files: Files,
 }
 
 impl Args {
     pub fn run(self) -> anyhow::Result<Status> {
         let mut spool = Spool::default();
-        let inputs = pass::by_start(&self.files, &mut spool)?;
-        let staged = Staged::create(&self.output, &inputs.iter().map(|input| &input.name).collect::<Vec<_>>())?;
-        let (mut origins, mut repeat) = (HashMap::default(), None);
-        let outcome = pass::rewrite(&inputs, staged.file()?, (), |input, chunk| {
-            let header = chunk.header();
-            let key = (header.start_nanos, header.start_ticks, header.duration_nanos, header.size);
-            if let Some(earlier) = origins.insert(key, input.to_string()) {
-                repeat.get_or_insert_with(|| format!("{input} has a chunk that {earlier} has too"));
-            }
-        })?;
+        let (inputs, staged) = self.files.open(&mut spool)?;
+        let mut clashes = Clashes::default();
+        let outcome = pass::rewrite(&inputs, staged.file()?, (), |input, chunk| clashes.add(input, chunk))?;
         staged.publish()?;
-        repeat.inspect(|repeat| output::complain(format_args!("{repeat}; its events are there twice")));
-        let line = format!("{}: {} event(s) from {} recording(s)", self.output.display(), outcome.events, inputs.len());
-        report::say(&self.output, &[line]).map(|()| Status::Success)
+        clashes.notes().for_each(output::complain);
+        let line =
+            format!("{}: {} event(s) from {} recording(s)", self.files.output.display(), outcome.events, inputs.len());
+        report::say(&self.files.output, &[line]).map(|()| Status::Success)
+    }
+}
+
+/// What a merge cannot put right without dropping events or inventing values.
+#[derive(Default)]
+struct Clashes {
+    /// By the times and the size of each chunk: the input that had it.
+    chunks: HashMap<[i64; 4], String>,
+    repeat: Option<String>,
+    /// By the name of each event type.
+    fields: HashMap<String, Vec<String>>,
+    changed: BTreeSet<String>,
+    last: Option<Arc<Metadata>>,
+}
+
+impl Clashes {
+    fn add(&mut self, input: &Input, chunk: &Chunk) {
+        let (header, metadata) = (chunk.header(), chunk.metadata());
+        let key = [header.start_nanos, header.start_ticks.0, header.duration_nanos, header.size];
+        if let Some(earlier) = self.chunks.insert(key, input.to_string()) {
+            self.repeat.get_or_insert_with(|| {
+                format!("{input} has a chunk that {earlier} has too; its events are there twice")
+            });
+        }
+        if self.last.replace(Arc::clone(metadata)).is_none_or(|last| !Arc::ptr_eq(&last, metadata)) {
+            for ty in metadata.event_types() {
+                let names = || ty.fields().iter().map(Field::name);
+                if !names()
+                    .eq(&*self.fields.entry(ty.name().into()).or_insert_with(|| names().map(String::from).collect()))
+                {
+                    self.changed.insert(ty.name().into());
+                }
+            }
+        }
+    }
+
+    fn notes(self) -> impl Iterator<Item = String> {
+        let count = self.changed.len();
+        let changed = self.changed.first().map(|name| {
+            format!(
+                "{count} event type(s), such as {name}, have different fields in the inputs; JMC lists each form apart"
+            )
+        });
+        self.repeat.into_iter().chain(changed)
     }
 }

@@ -1,16 +1,14 @@
 //! `jfrtool slice`
 
-use std::path::PathBuf;
-
 use anyhow::bail;
 use jfr_core::Chunk;
 use jfr_core::model::Timestamp;
 use jfr_core::rewrite::{Edit, Filter};
 
 use crate::Status;
+use crate::edit::several::Files;
 use crate::edit::{pass, report};
-use crate::files::{Spool, Staged};
-use crate::input::Input;
+use crate::files::Spool;
 use crate::java::time::iso_timestamp;
 use crate::query::time::{Origin, TimeRange, Window};
 
@@ -30,20 +28,14 @@ pub struct Args {
     #[command(flatten)]
     range: TimeRange,
 
-    /// The recording to write; `-` is standard output
-    #[arg(long, short, value_name = "FILE")]
-    output: PathBuf,
-
-    /// Recordings, compressed or not, or folders of them; `-` is standard input
-    #[arg(required = true, value_name = "FILE")]
-    files: Vec<Input>,
+    #[command(flatten)]
+    files: Files,
 }
 
 impl Args {
     pub fn run(self) -> anyhow::Result<Status> {
         let mut spool = Spool::default();
-        let inputs = pass::by_start(&self.files, &mut spool)?;
-        let staged = Staged::create(&self.output, &inputs.iter().map(|input| &input.name).collect::<Vec<_>>())?;
+        let (inputs, staged) = self.files.open(&mut spool)?;
         let origin = Origin::of(&inputs[0].first_chunk()?);
 
         let mut end = origin.start.as_nanos();
@@ -60,8 +52,8 @@ impl Args {
         }
         staged.publish()?;
         let read: u64 = outcome.types.values().map(|share| share.read).sum();
-        let line = format!("{}: {} of {read} event(s)", self.output.display(), outcome.events);
-        report::say(&self.output, &[line]).map(|()| Status::Success)
+        let line = format!("{}: {} of {read} event(s)", self.files.output.display(), outcome.events);
+        report::say(&self.files.output, &[line]).map(|()| Status::Success)
     }
 }
 

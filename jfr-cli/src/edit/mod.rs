@@ -8,3 +8,4 @@ pub mod scrubber;
 pub mod search;
 pub mod secrets;
 pub mod selection;
+pub mod several;

@@ -2,14 +2,13 @@
 
 use std::fs::File;
 
-use anyhow::{Context, anyhow, bail, ensure};
+use anyhow::{Context, anyhow, bail};
 use jfr_core::rewrite::{Edit, Outcome, Rewriter};
 use jfr_core::source::RawChunk;
 use jfr_core::{Chunk, Error, ErrorKind, parallel};
 
 use super::report;
-use crate::files::Spool;
-use crate::input::{Input, map_inputs, recordings_in};
+use crate::input::Input;
 use crate::output::{self, CANNOT_WRITE};
 use crate::progress::Progress;
 
@@ -32,34 +31,12 @@ impl Named {
     }
 }
 
-/// The recordings among these files and folders, earliest first. There is at least one.
-pub fn by_start(files: &[Input], spool: &mut Spool) -> anyhow::Result<Vec<Named>> {
-    let mut names = Vec::new();
-    for file in files {
-        match file {
-            Input::File(folder) if folder.is_dir() => {
-                let found: Vec<_> = recordings_in(folder).collect::<Result<_, _>>()?;
-                ensure!(!found.is_empty(), "{file}: the folder holds no recording");
-                names.extend(found);
-            }
-            _ => names.push(file.clone()),
-        }
-    }
-    let contents: Vec<_> = names.iter().map(|name| spool.rereadable(name)).collect::<Result<_, _>>()?;
-    // The rewrite reports one that cannot be read, and it comes first.
-    let starts = map_inputs(contents, |content| first_chunk(content).ok().map(|raw| raw.header().start_nanos));
-    let mut inputs: Vec<_> =
-        starts.zip(names).map(|((content, start), name)| (start, Named { name, content })).collect();
-    inputs.sort_by_key(|(start, _)| *start);
-    Ok(inputs.into_iter().map(|(_, input)| input).collect())
-}
-
 /// With only the first reason why it cannot be.
 pub fn decode(raw: RawChunk) -> Result<Chunk, Error> {
     raw.decode().map_err(|mut problems| problems.remove(0))
 }
 
-fn first_chunk(input: &Input) -> Result<RawChunk, Error> {
+pub fn first_chunk(input: &Input) -> Result<RawChunk, Error> {
     input.open()?.next().unwrap_or(Err(ErrorKind::Empty.into()))
 }
 
@@ -75,12 +52,9 @@ pub fn rewrite(
     let surveyor = rewriter.surveyor();
     // One queue for all files, so that many small ones keep the threads busy too.
     let chunks = inputs.iter().enumerate().flat_map(|(nth, input)| chunks(&input.content).map(move |item| (nth, item)));
-    let surveys = parallel::map_ordered(
-        chunks,
-        |(_, (raw, _))| raw.as_ref().map_or(0, RawChunk::size),
-        move |(nth, (raw, stored))| (nth, raw.and_then(decode).map(|chunk| surveyor.survey(chunk)), stored),
-    );
-    for (nth, survey, stored) in surveys {
+    let surveys =
+        map_chunks(chunks.map(|(nth, (raw, stored))| ((nth, stored), raw)), move |chunk| surveyor.survey(chunk));
+    for ((nth, stored), survey) in surveys {
         let name = &inputs[nth].name;
         let survey = survey.map_err(|error| damage(name, &error))?;
         for problem in survey.chunk().problems() {
@@ -100,6 +74,32 @@ pub fn rewrite(
         bail!("{} event(s) cannot be decoded; {REPAIR}", outcome.damaged);
     }
     Ok(outcome)
+}
+
+/// Decodes chunks and applies `map` to them on the threads, and yields the results in order, each with its `K`.
+pub fn map_chunks<K: Send + 'static, T: Send + 'static>(
+    mut chunks: impl Iterator<Item = (K, Result<RawChunk, Error>)>,
+    map: impl Fn(Chunk) -> T + Send + Sync + 'static,
+) -> impl Iterator<Item = (K, Result<T, Error>)> {
+    // Handing a tiny chunk to a thread takes longer than the work on it.
+    const BATCH_BYTES: u64 = 128 << 10;
+    let batches = std::iter::from_fn(move || {
+        let (mut batch, mut bytes) = (Vec::new(), 0);
+        while bytes < BATCH_BYTES
+            && let Some((key, raw)) = chunks.next()
+        {
+            bytes += raw.as_ref().map_or(BATCH_BYTES, RawChunk::size);
+            batch.push((key, raw));
+        }
+        (bytes > 0).then_some((batch, bytes))
+    });
+    let each = move |(key, raw): (K, Result<RawChunk, Error>)| (key, raw.and_then(decode).map(&map));
+    let mapped = parallel::map_ordered(
+        batches,
+        |(_, bytes)| *bytes,
+        move |(batch, _)| Vec::from_iter(batch.into_iter().map(&each)),
+    );
+    mapped.flatten()
 }
 
 /// Each with about how many bytes of the input as stored it takes.

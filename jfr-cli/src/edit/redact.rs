@@ -125,7 +125,7 @@ mod tests {
     fn redact(patterns: &[&str], text: &str, kind: Kind) -> String {
         let redactor = Redactor(patterns.iter().map(|pattern| Pattern::whole(pattern.parse().unwrap())).collect());
         let redacted = redactor.redact(text, kind).unwrap_or(text.into());
-        assert_eq!(redactor.left_in(&redacted, kind), []);
+        assert!(redactor.left_in(&redacted, kind).is_empty());
         redacted
     }
 

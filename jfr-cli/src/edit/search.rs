@@ -11,19 +11,19 @@ use jfr_core::source::Source;
 use jfr_core::{Chunk, schema};
 use rayon::prelude::*;
 
+use super::pass;
 use super::redact::{Kind, MARK};
 use super::scrubber::{Scrubber, kind_of};
 
 /// Returns the excluded threads that other threads' events still name. It never quotes what it finds.
-pub fn search(mut output: Source, scrubber: &Scrubber) -> anyhow::Result<BTreeSet<String>> {
+pub fn search(output: Source, scrubber: &Scrubber) -> anyhow::Result<BTreeSet<String>> {
     let own = scrubber.clone();
-    let searched = output.map_decoded(move |decoded| {
-        let chunk = decoded.chunk.map_err(|mut problems| problems.remove(0))?;
+    let searched = pass::map_chunks(output.map(|raw| ((), raw)), move |chunk| {
         in_chunk(&chunk, &own).map(|()| (Arc::clone(chunk.metadata()), own.selection.excluded_threads(&chunk)))
     });
     let (mut threads, mut last) = (BTreeSet::new(), None);
-    for result in searched {
-        let (metadata, names) = result?;
+    for ((), result) in searched {
+        let (metadata, names) = result??;
         threads.extend(names);
         if !scrubber.redactor.is_empty() && !last.as_ref().is_some_and(|last| Arc::ptr_eq(last, &metadata)) {
             let is_left = |word: &String| !scrubber.redactor.left_in(word, Kind::Plain).is_empty();
@@ -50,16 +50,18 @@ fn in_chunk(chunk: &Chunk, scrubber: &Scrubber) -> anyhow::Result<()> {
     if scrubber.redactor.is_empty() {
         return Ok(());
     }
+    let fields = metadata.types().iter().flat_map(Type::fields);
+    let blanked: Vec<usize> = fields.filter(|field| scrubber.blanks(metadata, field)).map(Field::serial).collect();
     let has_text: Vec<bool> = metadata.types().iter().map(|ty| has_text(metadata, ty, 0)).collect();
     for ty in metadata.types().iter().filter(|ty| has_text[ty.index().get()]) {
         chunk.pools()[ty.index()].constants().par_chunks(4096).try_for_each(|constants| {
-            let mut finder = Finder { chunk, scrubber, found: false };
+            let mut finder = Finder { chunk, scrubber, blanked: &blanked, found: false };
             constants.iter().for_each(|constant| chunk.observe_constant(ty, constant, &mut finder));
             finder.verdict(ty)
         })?;
     }
     chunk.segments().par_iter().try_for_each(|segment| {
-        let mut finder = Finder { chunk, scrubber, found: false };
+        let mut finder = Finder { chunk, scrubber, blanked: &blanked, found: false };
         for record in chunk.records_in(segment) {
             if let Some(ty) = metadata.event_type(record.type_id).filter(|ty| has_text[ty.index().get()]) {
                 chunk.observe_event(ty, record, &mut finder)?;
@@ -88,6 +90,8 @@ fn has_text(metadata: &Metadata, ty: &Type, depth: usize) -> bool {
 struct Finder<'a> {
     chunk: &'a Chunk,
     scrubber: &'a Scrubber,
+    /// The serials of the fields that may hold only the mark.
+    blanked: &'a [usize],
     found: bool,
 }
 
@@ -100,7 +104,7 @@ impl Finder<'_> {
 impl<'a> Observer<'a> for Finder<'a> {
     fn string(&mut self, field: Option<&'a Field>, string: StoredString<'a>, _: ChunkOffset) {
         let metadata = self.chunk.metadata();
-        let is_blanked = || field.is_some_and(|field| self.scrubber.blanks(metadata, field));
+        let is_blanked = || field.is_some_and(|field| self.blanked.contains(&field.serial()));
         match string {
             StoredString::Text(text) if is_blanked() => self.found |= text != MARK,
             StoredString::Text(text) => {

@@ -175,7 +175,7 @@ mod tests {
             ("true GC root in /srv/shop, com/acme/home/Page", "true GC root in /srv/shop, com/acme/home/Page"),
         ] {
             let redacted = redactor.redact(text, Kind::Plain).unwrap_or(text.into());
-            assert_eq!((redacted.as_str(), redactor.left_in(&redacted, Kind::Plain)), (expected, vec![]));
+            assert_eq!((redacted.as_str(), redactor.left_in(&redacted, Kind::Plain).len()), (expected, 0));
         }
     }
 }

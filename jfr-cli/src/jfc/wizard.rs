@@ -32,7 +32,8 @@ pub fn interview(
         let Some(answer) = ask(say, |line| answer(option, line))? else { return Ok(None) };
         say(&[answer.echo])?;
         if let Some(value) = answer.value {
-            configuration.set_option(&option.name().to_owned(), &value)?;
+            let name = option.name().to_owned();
+            configuration.set_option(&name, &value)?;
             changed(configuration)?;
         }
     }

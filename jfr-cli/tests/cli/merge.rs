@@ -54,7 +54,8 @@ fn every_jdk_reads_a_merge_as_it_reads_its_parts() {
 fn the_recordings_of_five_jvms_merge() {
     let folder = tempfile::tempdir().unwrap();
     let output = folder.path().join("out.jfr");
-    assert_eq!(run(&[&["merge", "--output", text(&output)][..], &RECORDINGS].concat()).status, 0);
+    let merged = run(&[&["merge", "--output", text(&output)][..], &RECORDINGS].concat());
+    assert!(merged.status == 0 && merged.err.contains("have different fields"), "{}", merged.err);
     let expected = each_alone(jdk::newest(), &RECORDINGS.map(jfr_testdata::path), "demo.*,datadog.*");
     assert_eq!((printed_by(jdk::newest(), &output, "demo.*,datadog.*"), expected.len()), (expected.clone(), 35));
 }
