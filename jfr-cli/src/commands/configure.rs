@@ -20,7 +20,7 @@ const INPUT_BYTES: u64 = 4 << 20;
 /// Write a .jfc file that tells a JVM what to record, as the JDK's `jfr configure` does
 ///
 /// The presets `default` and `profile` are read from the JDK that JAVA_HOME or the PATH leads to. The options are those
-/// of the input files. In JDK 25's presets they are gc, allocation-profiling, compiler, method-profiling, thread-dump,
+/// of the input files. In JDK 25's default they are gc, allocation-profiling, compiler, method-profiling, thread-dump,
 /// exceptions, memory-leaks, locking-threshold, method-timing, method-trace and class-loading; --list shows their values.
 #[derive(clap::Args)]
 #[command(

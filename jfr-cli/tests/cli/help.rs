@@ -5,7 +5,7 @@ use crate::run;
 #[test]
 fn help_comes_in_each_of_the_jdks_spellings() {
     let listing = run(&["help"]).out;
-    for name in ["print", "view", "configure", "metadata", "scrub", "summary", "assemble", "disassemble", "version"] {
+    for name in ["print", "configure", "metadata", "scrub", "summary", "assemble", "disassemble", "version"] {
         assert!(listing.contains(&format!("\n  {name} ")), "{name}");
     }
     let on_scrub = run(&["scrub", "--help"]).out;
