@@ -2,7 +2,7 @@
 
 use std::sync::LazyLock;
 
-use regex_lite::Regex;
+use regex::Regex;
 
 /// A text that the name must contain, which is much cheaper to look for; a pattern; and what replaces it.
 const RULES: [(&str, &str, &str); 10] = [

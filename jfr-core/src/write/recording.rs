@@ -28,8 +28,10 @@ pub(super) struct Recording {
     pub latest: Ticks,
     /// The end of the open chunk, where it is known beforehand.
     pub fixed_end: Option<Ticks>,
+    /// What the header adds to the start's time since the epoch.
+    pub skew: i64,
     /// Without a steady clock, chunks can start at any time, so their starts are remembered.
-    starts: HashSet<Ticks>,
+    starts: HashSet<i64>,
     /// The number of the open chunk or the next, from 1.
     pub number: u64,
     chunk: Option<Chunk>,
@@ -51,6 +53,8 @@ pub(super) struct Chunk {
     metadata: u64,
     metadata_id: u64,
     has_events: bool,
+    /// Whether it has events that do not name their constants, and so could not go on in another chunk.
+    pub is_unbounded: bool,
     /// The size that the header in the sink gives.
     committed: u64,
 }
@@ -67,6 +71,7 @@ impl Recording {
             start,
             latest: start,
             fixed_end: None,
+            skew: 0,
             starts: HashSet::default(),
             number: 1,
             chunk,
@@ -82,10 +87,10 @@ impl Recording {
         self.time.now().or(self.fixed_end).unwrap_or(self.latest).max(self.start)
     }
 
-    /// The size of the open chunk with what it still owes, if it has events.
+    /// The size of the open chunk with what it still owes, if it has events and may end.
     pub fn size(&self) -> Option<usize> {
         self.chunk
-            .filter(|chunk| chunk.has_events)
+            .filter(|chunk| chunk.has_events && !chunk.is_unbounded)
             .map(|chunk| (self.out.position() - chunk.offset) as usize + self.pool_bytes)
     }
 
@@ -121,7 +126,7 @@ impl Recording {
                 self.write_out(self.start, 0)?;
                 self.close(self.start);
             }
-            while self.time.now().is_none() && !self.starts.insert(self.start) {
+            while self.time.now().is_none() && !self.starts.insert(self.start_nanos()) {
                 self.start.0 = self.start.0.wrapping_add(1);
             }
             let chunk = *self.chunk.insert(Chunk { offset: self.out.position(), ..Chunk::default() });
@@ -129,6 +134,11 @@ impl Recording {
             self.write_metadata()?;
         }
         Ok(self.chunk.get_or_insert_default())
+    }
+
+    /// A file without a chunk is no recording.
+    pub fn open_first(&mut self) -> io::Result<()> {
+        if self.out.position() == 0 { self.open().map(drop) } else { Ok(()) }
     }
 
     /// Makes the file whole, where the sink allows that without ending the chunk.
@@ -166,10 +176,13 @@ impl Recording {
         self.out.commit(chunk.offset, self.header(chunk, end, ChunkState::FINISHED, flags))
     }
 
+    fn start_nanos(&self) -> i64 {
+        self.time.epoch_nanos(self.start).wrapping_add(self.skew)
+    }
+
     fn header(&self, chunk: Chunk, end: Ticks, state: ChunkState, flags: u8) -> [u8; ChunkHeader::SIZE] {
         let offsets = [chunk.committed, chunk.checkpoint, chunk.metadata].map(u64::cast_signed);
-        let times =
-            [self.time.epoch_nanos(self.start), end.0.saturating_sub(self.start.0), self.start.0, 1_000_000_000];
+        let times = [self.start_nanos(), end.0.saturating_sub(self.start.0), self.start.0, 1_000_000_000];
         let mut header = [&ChunkHeader::MAGIC[..], &[0, 2, 0, 1]].concat();
         // Writing to memory does not fail.
         offsets.into_iter().chain(times).for_each(|number| _ = header.write_i64::<BigEndian>(number));
@@ -217,11 +230,7 @@ impl Recording {
             return Ok(());
         }
         let types = Arc::clone(&lock(&self.registry).types);
-        let delta =
-            if chunk.checkpoint == 0 { 0 } else { (chunk.offset + chunk.checkpoint).wrapping_sub(self.out.position()) };
-        let size = self.begin_record(TypeId::CHECKPOINT)?;
-        self.out.varint(delta)?;
-        self.out.write(&[FLUSH])?;
+        let size = self.begin_checkpoint(FLUSH)?;
 
         // The count comes from what is written, so the two cannot disagree. JDK 17 and later refuse an empty pool.
         let (count, mut written) = (self.out.placeholder()?, 0);
@@ -237,6 +246,30 @@ impl Recording {
         }
         self.out.fill(count, written)?;
         self.pool_bytes = 0;
+        self.end_checkpoint(size)
+    }
+
+    /// A checkpoint of one pool, whose entries are encoded already.
+    pub fn write_pool(&mut self, ty: usize, count: u64, entries: &[u8]) -> io::Result<()> {
+        let types = Arc::clone(&lock(&self.registry).types);
+        self.pooled_reals |= holds_reals(&types, &types[ty]);
+        let size = self.begin_checkpoint(0)?;
+        [1, types[ty].id.0, count].into_iter().try_for_each(|number| self.out.varint(number))?;
+        self.out.write(entries)?;
+        self.end_checkpoint(size)
+    }
+
+    /// Up to the pool count.
+    fn begin_checkpoint(&mut self, kind: u8) -> io::Result<Placeholder> {
+        let chunk = self.chunk.unwrap_or_default();
+        let delta =
+            if chunk.checkpoint == 0 { 0 } else { (chunk.offset + chunk.checkpoint).wrapping_sub(self.out.position()) };
+        let size = self.begin_record(TypeId::CHECKPOINT)?;
+        self.out.varint(delta)?;
+        self.out.write(&[kind]).map(|()| size)
+    }
+
+    fn end_checkpoint(&mut self, size: Placeholder) -> io::Result<()> {
         let start = self.end_record(size)?;
         self.chunk.iter_mut().for_each(|chunk| chunk.checkpoint = start);
         Ok(())
