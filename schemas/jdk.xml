@@ -59,6 +59,15 @@
     <Field name="address" type="ulong" contentType="address" label="Address"/>
   </Event>
 
+  <Event name="jdk.JVMInformation" label="JVM Information" category="Java Virtual Machine">
+    <Field name="jvmName" type="string" label="JVM Name"/>
+    <Field name="jvmVersion" type="string" label="JVM Version"/>
+    <Field name="jvmArguments" type="string" label="JVM Arguments"/>
+    <Field name="jvmFlags" type="string" label="JVM Flags File"/>
+    <Field name="javaArguments" type="string" label="Java Application Arguments"/>
+    <Field name="jvmStartTime" type="long" contentType="epochmillis" label="JVM Start Time"/>
+    <Field name="pid" type="long" label="Process Id"/>
+  </Event>
   <Event name="jdk.CPULoad" label="CPU Load" category="Operating System, Processor">
     <Field name="jvmUser" type="float" contentType="percentage" label="JVM User"/>
     <Field name="jvmSystem" type="float" contentType="percentage" label="JVM System"/>

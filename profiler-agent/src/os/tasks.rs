@@ -3,6 +3,7 @@
 use std::fs::{self, File};
 use std::io::Read;
 use std::os::unix::fs::MetadataExt;
+use std::time::{Duration, SystemTime};
 
 use crate::memory::Addr;
 
@@ -26,6 +27,15 @@ pub fn all() -> Option<Vec<i32>> {
 /// A thread's name, of 15 bytes at most.
 pub fn name(thread: i32) -> Option<String> {
     read(thread, "comm", |name| Some(name.to_owned()))
+}
+
+/// When the process began, to a hundredth of a second.
+pub fn process_start() -> Option<SystemTime> {
+    // The 22nd field counts clock ticks since the boot. The second, the name, may hold anything.
+    let ticks: u64 =
+        fs::read_to_string("/proc/self/stat").ok()?.rsplit_once(") ")?.1.split(' ').nth(19)?.parse().ok()?;
+    let uptime = Duration::try_from(rustix::time::clock_gettime(rustix::time::ClockId::Boottime)).ok()?;
+    SystemTime::now().checked_sub(uptime.saturating_sub(Duration::from_millis(10 * ticks)))
 }
 
 /// Where a thread is, as the kernel sees it.

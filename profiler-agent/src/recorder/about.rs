@@ -1,6 +1,7 @@
 //! What a recording says of itself: its settings and counters. Nothing of the program's environment or arguments.
 
-use std::time::Duration;
+use std::sync::LazyLock;
+use std::time::{Duration, SystemTime};
 
 use jfr_core::Result;
 use jfr_core::write::Datum;
@@ -9,6 +10,15 @@ use super::output::Output;
 use super::types::Role;
 use crate::counters::Counter;
 use crate::options::{Options, Schema};
+use crate::os::tasks;
+
+/// Tells readers which chunks and files are of one process. The arguments are left out.
+pub fn process(Output { writer, types, .. }: &mut Output, jdk: u32) -> Result<()> {
+    static STARTED: LazyLock<Option<SystemTime>> = LazyLock::new(tasks::process_start);
+    let (now, version, none) = (writer.now(), jdk.to_string(), None::<Datum>);
+    let event = writer.event(&types[Role::Jvm]).put(now).put("HotSpot").put(&version).put(none).put(none).put(none);
+    event.put(*STARTED).put(std::process::id()).commit()
+}
 
 /// `engine` is how CPU time is sampled now.
 pub fn settings(output: &mut Output, options: &Options, engine: &str) -> Result<()> {

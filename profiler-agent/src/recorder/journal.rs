@@ -218,6 +218,7 @@ impl Journal {
 
     pub fn begin_chunk(&mut self) -> Result<()> {
         self.chunk_since = (Instant::now(), self.target.len());
+        about::process(&mut self.output, self.agent.vm.jdk)?;
         self.set_engine(self.engine)
     }
 

@@ -23,10 +23,11 @@ pub enum Role {
     Counter,
     Setting,
     Config,
+    Jvm,
 }
 
 /// The names for each role, under Datadog's schema and the JDK's. Where the JDK has no event, async-profiler's is taken.
-const NAMES: [[&str; 2]; 15] = [
+const NAMES: [[&str; 2]; 16] = [
     ["datadog.ExecutionSample", "jdk.ExecutionSample"],
     ["datadog.MethodSample", "profiler.WallClockSample"],
     ["datadog.ObjectSample", "jdk.ObjectAllocationSample"],
@@ -42,6 +43,7 @@ const NAMES: [[&str; 2]; 15] = [
     ["datadog.ProfilerCounter"; 2],
     ["datadog.ProfilerSetting", "jdk.ActiveSetting"],
     ["datadog.DatadogProfilerConfig"; 2],
+    ["jdk.JVMInformation"; 2],
 ];
 
 /// The roles up to this one end with the context.
