@@ -8,6 +8,7 @@ mod export;
 mod files;
 mod filter;
 mod heap;
+mod help;
 mod input;
 mod java;
 mod jfc;
@@ -55,7 +56,7 @@ enum Status {
 /// Runs the process's command line.
 pub fn main() -> ExitCode {
     let workers = heap::tune(WORKER_STACK_BYTES);
-    let command = Cli::parse().command;
+    let command = help::parse::<Cli>().command;
     let on_error = command.status_on_error();
     let threads = rayon::ThreadPoolBuilder::new().num_threads(workers).stack_size(WORKER_STACK_BYTES).build_global();
     let status = threads.map_err(anyhow::Error::from).and_then(|()| command.run()).unwrap_or_else(|error| {

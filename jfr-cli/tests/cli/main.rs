@@ -8,6 +8,7 @@ mod drift;
 mod dump;
 mod explain;
 mod flame;
+mod help;
 mod jdks;
 mod merge;
 mod metadata;

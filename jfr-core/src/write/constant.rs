@@ -163,6 +163,12 @@ impl Interner {
     /// The most that a shard's recent constants weigh.
     const SHARD_BYTES: usize = 2 << 20;
 
+    /// Frees the constants that no one holds.
+    pub fn forget_unused(&self) {
+        self.shards.iter().for_each(|shard| lock(shard).forget_recent());
+        self.shards.iter().for_each(|shard| lock(shard).sweep());
+    }
+
     /// `references` runs only for a new constant, and may refuse it. `wish` is an id that it would like.
     #[inline]
     pub fn intern(
@@ -241,13 +247,21 @@ impl Interner {
 }
 
 impl Shard {
+    fn forget_recent(&mut self) {
+        self.recent.clear();
+        self.weight = 0;
+    }
+
+    fn sweep(&mut self) {
+        self.table.retain(|(_, known)| known.strong_count() > 0);
+        self.alive = self.table.len();
+    }
+
     fn insert(&mut self, hash: u64, constant: Constant) -> Constant {
         if self.weight > Interner::SHARD_BYTES {
-            self.recent.clear();
-            self.weight = 0;
+            self.forget_recent();
             if self.table.len() > 2 * self.alive {
-                self.table.retain(|(_, known)| known.strong_count() > 0);
-                self.alive = self.table.len();
+                self.sweep();
             }
         }
         self.weight += constant.weight();

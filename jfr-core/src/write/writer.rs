@@ -130,6 +130,12 @@ impl<S: Sink> Writer<S> {
         self.local.shared.flush(&self.local.lane)
     }
 
+    /// Frees the constants that no handle and no waiting event holds, of which it would else keep about 32 MiB. One that
+    /// comes again gets a new id, and is written again.
+    pub fn forget_unused(&self) {
+        self.local.shared.interner.forget_unused();
+    }
+
     /// Flushes, and ends the chunk.
     ///
     /// # Errors

@@ -97,3 +97,13 @@ fn an_event_at_the_end_of_time_leaves_the_clock_sound() {
     }
     assert_eq!(samples(&writer.finish().unwrap()), [i64::MAX, 1, i64::MAX]);
 }
+
+#[test]
+fn only_constants_that_no_one_holds_are_forgotten() {
+    let mut writer = jfr_core::write::Options::default().open(Vec::new()).unwrap();
+    let (held, dropped) = (writer.string("held").unwrap(), writer.string("dropped").unwrap().id());
+    assert_eq!(writer.string("dropped").unwrap().id(), dropped);
+    writer.forget_unused();
+    assert_eq!(writer.string("held").unwrap(), held);
+    assert_ne!(writer.string("dropped").unwrap().id(), dropped);
+}

@@ -29,6 +29,11 @@ impl Constants {
         Self { file, depth, threads: HashMap::default(), classes: HashMap::default() }
     }
 
+    pub fn forget(&mut self) {
+        self.threads.clear();
+        self.classes.clear();
+    }
+
     /// A virtual thread has its carrier's name and id as those of the operating system.
     pub fn thread(&mut self, writer: &mut Writer, who: &Who, sample: &Sample) -> Result<Option<Handle<kind::Thread>>> {
         let Some(identity) = who else { return Ok(None) };

@@ -26,7 +26,7 @@ use crate::unwind::Cut;
 /// How often the live objects are written, besides at the end of each chunk.
 const CENSUS: Duration = Duration::from_secs(60);
 
-/// How long the names of Java methods are remembered.
+/// How long the names of Java methods, and constants, are remembered.
 const NAMES_LAST: Duration = Duration::from_secs(60);
 
 /// A thread's last wall-clock sample, which it may repeat.
@@ -185,6 +185,7 @@ impl Journal {
         if self.names_since.elapsed() >= NAMES_LAST {
             self.names_since = Instant::now();
             intake::forget_names();
+            self.output.forget_unused();
         }
         self.counters.write_losses(&mut self.output)?;
         self.output.writer.flush()

@@ -67,6 +67,11 @@ impl Output {
         })
     }
 
+    pub fn forget_unused(&mut self) {
+        self.constants.forget();
+        self.writer.forget_unused();
+    }
+
     pub fn common(&mut self, sample: &Sample, who: &Who) -> Result<Common> {
         let own = sample.details.as_ref().map_or(&[][..], |details| &details.attributes);
         let value = |name: &u32| own.iter().find(|pair| (**pair >> 32) as u32 == *name).map_or(0, |pair| *pair as u32);
