@@ -135,13 +135,10 @@ fn connect(callback: &Callback<'_>, options: &Options) -> Result<(), String> {
         .notify(Notice::GarbageCollectionStart, true)
         .map_err(|error| format!("collections cannot be watched: {error}"))?;
     options.lock.map_or(Ok(()), |threshold| locks::start(callback, threshold))?;
-    match options.heap.map(|sampling| heap::start(agent, sampling, options.allocation_rate)) {
-        // The other modes are still of use.
-        Some(Err(error)) => {
-            complain(&error);
-            file::report(options, &format!("warning {error}"));
-        }
-        Some(Ok(())) | None => {}
+    // Without the heap, the other modes are still of use.
+    if let Some(Err(error)) = options.heap.map(|sampling| heap::start(agent, sampling, options.allocation_rate)) {
+        complain(&error);
+        file::report(options, &format!("warning {error}"));
     }
     Ok(())
 }

@@ -9,8 +9,10 @@ use crate::memory::{Addr, Region};
 /// Some are made for each signature or call site. Past this many, their blobs' names do.
 const MOST_STUBS: usize = 8192;
 
+type EndAndStart = (Addr, std::cmp::Reverse<Addr>);
+
 /// By their ends, so that of nested ones the inner is found.
-static STUBS: Mutex<BTreeMap<(Addr, std::cmp::Reverse<Addr>), Box<str>>> = Mutex::new(BTreeMap::new());
+static STUBS: Mutex<BTreeMap<EndAndStart, Box<str>>> = Mutex::new(BTreeMap::new());
 
 pub(super) fn add(code: Region, name: &str) {
     let mut stubs = lock(&STUBS);

@@ -57,9 +57,12 @@ impl PerfEvent {
     /// above those that `select` can watch if there are enough.
     pub fn open(thread: i32, period: Duration) -> io::Result<Self> {
         let limit = getrlimit(Resource::Nofile).current.unwrap_or(u64::MAX).min(2 * Self::DESCRIPTORS as u64) as RawFd;
-        let mut attributes = perf::perf_event_attr::default();
-        attributes.size = size_of::<perf::perf_event_attr>() as u32;
-        (attributes.type_, attributes.config) = (perf::PERF_TYPE_SOFTWARE, perf::PERF_COUNT_SW_CPU_CLOCK.into());
+        let mut attributes = perf::perf_event_attr {
+            size: size_of::<perf::perf_event_attr>() as u32,
+            type_: perf::PERF_TYPE_SOFTWARE,
+            config: perf::PERF_COUNT_SW_CPU_CLOCK.into(),
+            ..Default::default()
+        };
         (attributes.sample_period, attributes.wakeup_events) = (period.as_nanos() as u64, 1);
         attributes.set_disabled(1);
         // SAFETY: the attributes are whole, and the descriptor is new.

@@ -15,12 +15,15 @@ use crate::threads::Identity;
 /// The most threads or classes that are remembered here. The writer remembers more, but finds them more slowly.
 const MOST_REMEMBERED: usize = 4096;
 
+/// With the name of the virtual thread, if it is one.
+type Thread = (Arc<Identity>, String, Handle<kind::Thread>);
+
 pub struct Constants {
     /// Tells this file's handles from those of the files before.
     pub file: u64,
     pub depth: usize,
     /// By the identity's address, which the entry keeps from being reused, and the virtual thread's id.
-    threads: HashMap<(usize, u64), (Arc<Identity>, String, Handle<kind::Thread>)>,
+    threads: HashMap<(usize, u64), Thread>,
     classes: HashMap<Vec<u8>, Handle<kind::Class>>,
 }
 

@@ -114,7 +114,7 @@ impl Jvm {
     }
 
     pub fn walk_anywhere(&self, [pc, general @ ..]: [(u8, u16); 17]) {
-        self.walk(Registers::whole(
+        let _ = self.walk(Registers::whole(
             Addr(Self::value(pc.0, pc.1)),
             general.map(|(kind, value)| Self::value(kind, value)),
         ));
