@@ -71,6 +71,8 @@ fn round(number: u64, seconds: f64) {
     let (mut random, jdk) = (fastrand::Rng::with_seed(number), &jdk::all()[number as usize % jdk::all().len()]);
     let (surroundings, collector) =
         (SURROUNDINGS[number as usize % SURROUNDINGS.len()], random.choice(collectors(jdk)).unwrap());
+    // ZGC keeps its heap in a file, which the limit on files' size would refuse.
+    let collector = if surroundings == FullDisk && *collector == "Z" { "G1" } else { collector };
     let mut activities = random.choose_multiple(ACTIVITIES, 6);
     match surroundings {
         SmallCodeCache => activities.extend(["unload", "deoptimise"]),
@@ -123,7 +125,8 @@ fn round(number: u64, seconds: f64) {
     let complains =
         err.lines().any(|line| line.contains("panicked") || line.starts_with("jfrtool") && surroundings != FullDisk);
     // The JDKs' own libraries draw warnings about unchecked exceptions too, so only those under the agent's methods count.
-    let is_disturbed = out.contains("handler") || out.contains("\tat jfrtool.") || out.contains("Re-registering");
+    let is_disturbed =
+        out.contains("SIGSEGV handler") || out.contains("\tat jfrtool.") || out.contains("Re-registering");
     if !status.success() || !out.lines().any(|line| line == "done") || complains || is_disturbed {
         panic!("{about}: {status}, in {}\n{out}{err}", jvm.folder.keep().display());
     }

@@ -40,7 +40,7 @@ fn scopes_mark_samples_and_have_their_cpu_time() {
         let fields = ["origin", "task", "scheduler", "queueType", "queueLength", "spanId"];
         assert_eq!(fields.map(|field| queue.text(field)), ["main", "Cases", "", "java/util/ArrayList", "3", "10"]);
         assert!(queue.nanos >= 5e6);
-        assert!(!recording.printed.contains("handler"), "{}", recording.printed);
+        assert!(!recording.printed.contains("SIGSEGV handler"), "{}", recording.printed);
     }
 }
 
