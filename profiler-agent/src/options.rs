@@ -262,7 +262,7 @@ fn attributes(value: &str) -> Result<Vec<String>, String> {
     if names.len() > MOST_ATTRIBUTES { Err(format!("there can be {MOST_ATTRIBUTES} at most")) } else { Ok(names) }
 }
 
-/// `CPU/WALL`, or one number for both.
+/// `CPU/WALL`, or only the first. They must differ, since two of one signal that wait for a thread become one.
 fn signals(value: &str) -> Result<[i32; 2], String> {
     let is_free = |signal: &i32| {
         [libc::SIGPROF, libc::SIGVTALRM, libc::SIGALRM, libc::SIGSTKFLT, libc::SIGPWR].contains(signal)
@@ -270,8 +270,11 @@ fn signals(value: &str) -> Result<[i32; 2], String> {
         || (libc::SIGRTMIN()..libc::SIGRTMAX() - 2).contains(signal)
     };
     let one = |text: &str| text.trim().parse().ok().filter(is_free).ok_or("expected 14, 16, 26, 27, 30, or 34 to 61");
-    let (cpu, wall) = value.split_once('/').unwrap_or((value, value));
-    Ok([one(cpu)?, one(wall)?])
+    let signals = match value.split_once('/') {
+        Some((cpu, wall)) => [one(cpu)?, one(wall)?],
+        None => [one(value)?, libc::SIGVTALRM],
+    };
+    if signals[0] == signals[1] { Err("CPU time and the wall clock need a signal each".into()) } else { Ok(signals) }
 }
 
 #[cfg(test)]
@@ -315,6 +318,7 @@ mod tests {
             ("jstackdepth=0", "from 1 to 16384"),
             ("memory=1k:x", "the flags are"),
             ("signal=11", "expected 14"),
+            ("signal=40/40", "a signal each"),
             ("loop=1m,file=a.jfr", "needs %t"),
             ("wal=1ms", "`wal=1ms`: the options are"),
             ("timeout=99999999999999999999d", "must be from"),

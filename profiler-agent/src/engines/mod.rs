@@ -13,7 +13,7 @@ pub mod wall;
 use crate::arch::Registers;
 use crate::os::signals::{Origin, Sampler};
 
-/// Both sampling signals, which may be one and the same.
+/// Both sampling signals.
 pub struct Signals;
 
 impl Sampler for Signals {

@@ -16,7 +16,11 @@ public class Work {
     public static void main(String[] args) throws Exception {
         Helper.load();
         switch (args[0]) {
-            case "compute" -> under(50, 500, () -> Helper.compute(1_000_000));
+            case "compute" -> {
+                // The agent changes to perf events after a second. Timers would give fewer signals than the peer gets.
+                Thread.sleep(1300);
+                under(50, 500, () -> Helper.compute(1_000_000));
+            }
             case "allocate" -> under(50, 10_000_000, () -> sink = new byte[500]);
             case "malloc" -> under(50, 10_000_000, () -> Helper.free(Helper.allocate(300)));
             case "contend" -> Chaos.together(Work::contend, Work::contend);
