@@ -98,9 +98,10 @@ pub(super) struct Site {
 pub struct Sites([AtomicU64; 1 << Self::BITS]);
 
 impl Sites {
-    const BITS: u32 = 14;
-    /// The bits of the frame's size, the distance, the id and the flag. The rest of the offset has the top 17.
-    const WIDTHS: [u32; 4] = [10, 19, 17, 1];
+    /// The handler finds the table out of the cache, so a larger one costs more in misses than it saves.
+    const BITS: u32 = 12;
+    /// The bits of the frame's size, the distance, the id and the flag. The rest of the offset has the top 19.
+    const WIDTHS: [u32; 4] = [10, 19, 15, 1];
 
     /// Knows none.
     #[allow(clippy::new_without_default, reason = "it is made for a static")]
