@@ -3,7 +3,7 @@
 
 use std::sync::atomic::{AtomicUsize, Ordering};
 
-use super::loader::{self, Handle, Library};
+use super::loader::{self, Library};
 use crate::arch::IMPORT_RELOCATIONS;
 use crate::memory::{Addr, Memory, WORD};
 
@@ -22,26 +22,28 @@ pub struct Redirection {
 /// # Safety
 /// Each hook must do all that its function does.
 pub unsafe fn redirect(memory: &impl Memory, library: &Library, redirections: &[Redirection]) -> Option<()> {
-    // From here on it is fully relocated and stays where it is.
-    let _loaded = Handle::loaded(&library.path).filter(|_| loader::libraries().contains(library))?;
+    loader::await_loading();
     let mut changes = Vec::new();
     for (slot, name, is_defined_here) in imports(memory, library)? {
         let Some(redirection) = redirections.iter().find(|redirection| redirection.name == name) else { continue };
         let now = memory.pointer(slot)?;
         let is_unbound = library.bounds.contains(&now) && !is_defined_here;
         if now == redirection.real || is_unbound {
-            changes.push((slot, redirection.hook));
+            changes.push((slot, now, redirection.hook));
         } else if now != redirection.hook {
             return None;
         }
     }
     // SAFETY: it only asks.
     let page = unsafe { libc::sysconf(libc::_SC_PAGESIZE) } as usize;
-    for (slot, hook) in changes {
+    let change = |&(slot, before, hook): &(Addr, Addr, Addr)| {
         let start = slot - slot.0 % page;
         // The loader seals whole pages only.
         let is_sealed =
             library.sealed.as_ref().is_some_and(|sealed| sealed.start <= slot && start + page <= sealed.end);
+        // A lazy call may have bound it since. Any other value means that another file lies here now.
+        let now = memory.pointer(slot)?;
+        (now == before || redirections.iter().any(|known| (known.real, known.hook) == (now, hook))).then_some(())?;
         // SAFETY: the page holds the library's table of imports, in which a slot is an aligned pointer.
         unsafe {
             let protect = |access| !is_sealed || libc::mprotect(start.0 as *mut _, page, access) == 0;
@@ -49,8 +51,9 @@ pub unsafe fn redirect(memory: &impl Memory, library: &Library, redirections: &[
             AtomicUsize::from_ptr(slot.0 as *mut usize).store(hook.0, Ordering::Relaxed);
             protect(libc::PROT_READ);
         }
-    }
-    Some(())
+        Some(())
+    };
+    if changes.is_empty() { Some(()) } else { library.while_in_place(|| changes.iter().try_for_each(change))? }
 }
 
 /// The slot and name of each import, and whether the library defines that name too.

@@ -29,6 +29,28 @@ pub struct Library {
     pub sealed: Option<Region>,
 }
 
+impl Library {
+    /// Does short work while it is relocated and cannot be unmapped. Gives `None` if any library was unloaded just now.
+    ///
+    /// A [`Handle`] would hold it too, but then the program's `dlclose` might not unload it, and the agent's would.
+    pub fn while_in_place<T>(&self, work: impl Fn() -> T) -> Option<T> {
+        let (unloads, mut result) = (changes().1, None);
+        libraries().contains(self).then(await_loading)?;
+        // The loader unmaps nothing during a visit.
+        each(&mut |info| {
+            result = (info.dlpi_subs == unloads).then(&work);
+            false
+        });
+        result
+    }
+}
+
+/// Waits for another thread's `dlopen`, which lists a library before it relocates it.
+pub fn await_loading() {
+    // SAFETY: all zeros are a valid `Dl_info`. glibc answers under the lock that `dlopen` holds throughout.
+    unsafe { libc::dladdr(std::ptr::null(), &mut std::mem::zeroed()) };
+}
+
 /// How many libraries were ever loaded, and unloaded.
 pub fn changes() -> (u64, u64) {
     let mut changes = (0, 0);
@@ -82,7 +104,7 @@ fn each(mut visit: &mut dyn FnMut(&libc::dl_phdr_info) -> bool) {
     unsafe { libc::dl_iterate_phdr(Some(call), (&raw mut visit).cast()) };
 }
 
-/// Keeps a library loaded.
+/// Keeps a library loaded. It is for those that never go: the JVM and the C library.
 pub struct Handle(NonNull<c_void>);
 
 impl Handle {
