@@ -180,7 +180,7 @@ fn surround(mut jvm: Jvm, jdk: &Jdk, surroundings: Surroundings) -> Jvm {
 
 #[test]
 fn one_short_round_in_each_surroundings() {
-    (11..).take(SURROUNDINGS.len()).for_each(|number| round(number, 1.5));
+    (0..).take(SURROUNDINGS.len()).for_each(|number| round(number, 1.5));
 }
 
 #[test]
