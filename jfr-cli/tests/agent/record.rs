@@ -151,6 +151,42 @@ fn a_process_that_would_die_of_the_request_is_not_asked() {
 }
 
 #[test]
+fn a_jvm_that_refuses_to_be_attached_to_is_not_made_to_print_its_threads() {
+    for counters in ["-XX:+UsePerfData", "-XX:-UsePerfData"] {
+        let mut jvm = Jvm::newest().flags(&[counters, "Cases", "serve"]);
+        let (mut child, lines) = serving(jvm.command.env("JAVA_TOOL_OPTIONS", "-XX:+DisableAttachMechanism"));
+        let refusal = said(&record(jvm.folder.path(), &["--pid", &child.id().to_string()]).output().unwrap());
+        assert!(refusal.contains("started with -XX:+DisableAttachMechanism"), "{refusal}");
+        assert!(child.wait().unwrap().success() && lines.count() == 0);
+    }
+}
+
+#[test]
+#[ignore = "it needs root; scripts/chaos container runs it"]
+fn a_jvm_of_another_user_in_a_container_is_recorded() {
+    for jdk in jdk::all() {
+        let (folder, mut container) = (tempfile::tempdir().unwrap(), Command::new("unshare"));
+        // It has its own /tmp and process ids, and may read this user's JDK.
+        let enter = "mount -t tmpfs none /tmp && cd /tmp && exec setpriv --reuid 4242 --regid 4242 --clear-groups \
+                     --securebits +no_setuid_fixup --inh-caps +dac_override --ambient-caps +dac_override \"$@\"";
+        container.args(["--mount-proc", "--pid", "--fork", "sh", "-c", enter]).args(java(jdk, "Cases serve"));
+        let (mut child, _lines) = serving(&mut container);
+        let pid = std::fs::read_to_string(format!("/proc/{0}/task/{0}/children", child.id())).unwrap();
+        for _ in 0..2 {
+            let output =
+                record(folder.path(), &["--pid", pid.trim(), "--cpu=1ms", "--duration", "500ms"]).output().unwrap();
+            assert!(output.status.success(), "{}", said(&output));
+            Recording::read(&folder.path().join("profile.jfr")).under("Helper.burn");
+        }
+        let left = std::fs::read_dir(format!("/proc/{}/root/tmp", pid.trim())).unwrap();
+        assert!(
+            !left.map(|entry| entry.unwrap().file_name()).any(|name| name.to_str().unwrap().starts_with("jfrtool"))
+        );
+        assert!(child.wait().unwrap().success());
+    }
+}
+
+#[test]
 fn the_library_is_never_taken_from_a_folder_that_others_can_write() {
     let (cache, temporary) = (tempfile::tempdir().unwrap(), tempfile::tempdir().unwrap());
     let path = || {

@@ -2,7 +2,8 @@
 
 use std::fs::{self, File};
 use std::io::{Read, Write};
-use std::os::unix::fs::{FileTypeExt, MetadataExt, fchown};
+use std::os::fd::AsRawFd;
+use std::os::unix::fs::{FileTypeExt, MetadataExt, OpenOptionsExt, fchown};
 use std::os::unix::net::UnixStream;
 use std::path::{Path, PathBuf};
 use std::time::{Duration, Instant};
@@ -101,7 +102,9 @@ impl Jvm {
     }
 
     fn connect(&self, socket: &Path) -> anyhow::Result<UnixStream> {
-        let status = fs::symlink_metadata(socket)?;
+        // It is found as this user, since its own may not look into a process that has capabilities.
+        let found = File::options().read(true).custom_flags(libc::O_PATH | libc::O_NOFOLLOW).open(socket)?;
+        let status = found.metadata()?;
         ensure!(
             status.file_type().is_socket() && status.uid() == self.user.0,
             "{} is not its socket",
@@ -113,7 +116,7 @@ impl Jvm {
                 rustix::thread::set_thread_res_gid(None, Gid::from_raw(self.user.1), None)?;
                 rustix::thread::set_thread_res_uid(None, Uid::from_raw(self.user.0), None)?;
             }
-            UnixStream::connect(socket)
+            UnixStream::connect(format!("/proc/self/fd/{}", found.as_raw_fd()))
         };
         Ok(std::thread::scope(|scope| scope.spawn(connect).join())
             .unwrap_or_else(|panic| std::panic::resume_unwind(panic))?)
@@ -154,8 +157,14 @@ impl Jvm {
 
     /// Then the signal would only print its threads on its output.
     fn refuses_attach(&self) -> bool {
-        let line = fs::read(self.proc("cmdline")).unwrap_or_default();
-        line.split(|byte| *byte == 0).any(|argument| argument == b"-XX:+DisableAttachMechanism")
+        let has = |file: PathBuf, text: &[u8]| {
+            fs::read(file).is_ok_and(|bytes| bytes.windows(text.len()).any(|part| part == text))
+        };
+        // Its counters know wherever the flag was given, but it may keep none. The first digit is the one for attaching.
+        match self.mapped(&self.own_pid).ok().flatten() {
+            Some(counters) => has(self.proc(&format!("root{}", counters.display())), b"sun.rt.jvmCapabilities\x000"),
+            None => ["cmdline", "environ"].iter().any(|file| has(self.proc(file), b"-XX:+DisableAttachMechanism")),
+        }
     }
 }
 
