@@ -4,6 +4,7 @@ use std::panic::{AssertUnwindSafe, catch_unwind};
 use std::sync::Mutex;
 use std::sync::atomic::{AtomicBool, Ordering};
 use std::sync::mpsc::{self, Receiver, RecvTimeoutError, Sender, TryRecvError};
+use std::thread::JoinHandle;
 use std::time::{Duration, Instant};
 
 use crate::agent::Agent;
@@ -125,6 +126,7 @@ fn connect(callback: &Callback<'_>, options: &Options) -> Result<(), String> {
     {
         signals::sample_on::<Signals>(signal).map_err(|error| format!("signal {signal} cannot be handled: {error}"))?;
     }
+    agent.memory.mind_other_handlers();
     libraries::current(&agent.memory);
     scope::set_threshold(options.scope_threshold);
     if agent.vm.heap.collector == Collector::Concurrent {
@@ -158,22 +160,39 @@ fn halt() {
     capture::set(None);
 }
 
-fn record(agent: &'static Agent, options: &Options, target: Target, requests: &Receiver<Dump>) {
-    let ((stop, stopped), signal) = (mpsc::channel(), options.signals[1]);
-    let ticker =
-        options.wall.map(|interval| spawn("jfrtool-wall", move || wall::run(agent, interval, signal, &stopped)));
-    let ticker = Mutex::new(ticker.and_then(|spawned| spawned.map_err(complain).ok()).map(|thread| (stop, thread)));
-    let halt_all = || {
+/// The engines of a recording, which halt when it is dropped.
+struct Running {
+    ticker: Option<(Sender<()>, JoinHandle<()>)>,
+}
+
+impl Running {
+    fn start(agent: &'static Agent, options: &Options) -> Self {
+        let ((stop, stopped), signal) = (mpsc::channel(), options.signals[1]);
+        let tick = |interval| spawn("jfrtool-wall", move || wall::run(agent, interval, signal, &stopped));
+        Self {
+            ticker: options
+                .wall
+                .and_then(|interval| tick(interval).map_err(complain).ok())
+                .map(|thread| (stop, thread)),
+        }
+    }
+}
+
+impl Drop for Running {
+    fn drop(&mut self) {
         // It has sleeping threads to report first.
-        if let Some((stop, thread)) = lock(&ticker).take() {
-            drop::<Sender<()>>(stop);
+        if let Some((stop, thread)) = self.ticker.take() {
+            drop(stop);
             let _ = thread.join();
         }
         halt();
-    };
+    }
+}
+
+fn record(agent: &'static Agent, options: &Options, target: Target, requests: &Receiver<Dump>) {
+    let engines = Running::start(agent, options);
     let path = target.path.clone();
-    let outcome = catch_unwind(AssertUnwindSafe(|| recorder::run(agent, options, target, requests, &halt_all)));
-    halt_all();
+    let outcome = catch_unwind(AssertUnwindSafe(|| recorder::run(agent, options, target, requests, engines)));
     intake::close();
     threads::set_recording(false);
     if let Err(cause) =
@@ -185,7 +204,7 @@ fn record(agent: &'static Agent, options: &Options, target: Target, requests: &R
     }
 }
 
-fn spawn(name: &str, work: impl FnOnce() + Send + 'static) -> Result<std::thread::JoinHandle<()>, String> {
+fn spawn(name: &str, work: impl FnOnce() + Send + 'static) -> Result<JoinHandle<()>, String> {
     let spawned = std::thread::Builder::new().name(name.into()).spawn(|| {
         let _faults = Unblocked::faults();
         work();

@@ -1,5 +1,6 @@
 // The native methods of Helper.java: what JNI libraries do that a profiler must see, or must survive.
 #define _GNU_SOURCE
+#include <dirent.h>
 #include <dlfcn.h>
 #include <errno.h>
 #include <jvmti.h>
@@ -8,7 +9,10 @@
 #include <signal.h>
 #include <stdlib.h>
 #include <string.h>
+#include <sys/mman.h>
+#include <sys/syscall.h>
 #include <sys/wait.h>
+#include <ucontext.h>
 #include <unistd.h>
 
 #define NATIVE(type, name) JNIEXPORT type JNICALL Java_Helper_##name
@@ -94,6 +98,59 @@ NATIVE(void, handleFaults)(JNIEnv *jni, jclass class) {
     struct sigaction own = earlier;
     own.sa_sigaction = on_fault;
     sigaction(SIGSEGV, &own, NULL);
+}
+
+// As Go does, whose functions run on stacks too small for a handler.
+NATIVE(void, askForSignalStacks)(JNIEnv *jni, jclass class) {
+    struct sigaction action;
+    sigaction(SIGSEGV, NULL, &action);
+    action.sa_flags |= SA_ONSTACK;
+    sigaction(SIGSEGV, &action, NULL);
+}
+
+NATIVE(void, spinOnTinyStack)(JNIEnv *jni, jclass class, jlong rounds) {
+    static char for_signals[32 << 10];
+    static ucontext_t caller, tiny;
+    char *pages = mmap(NULL, 16 << 12, PROT_NONE, MAP_PRIVATE | MAP_ANONYMOUS, -1, 0), *last = pages + (15 << 12);
+    mprotect(last, 1 << 12, PROT_READ | PROT_WRITE);
+    sigaltstack(&(stack_t){.ss_sp = for_signals, .ss_size = sizeof for_signals}, NULL);
+    getcontext(&tiny);
+    tiny.uc_stack = (stack_t){.ss_sp = last, .ss_size = 512};
+    tiny.uc_link = &caller;
+    makecontext(&tiny, (void (*)(void))helper_inner, 1, (long)rounds);
+    swapcontext(&caller, &tiny);
+    sigaltstack(&(stack_t){.ss_flags = SS_DISABLE}, NULL);
+}
+
+// Two system calls that take milliseconds.
+NATIVE(void, workInKernel)(JNIEnv *jni, jclass class) {
+    munmap(mmap(NULL, 8 << 20, PROT_WRITE, MAP_PRIVATE | MAP_ANONYMOUS | MAP_POPULATE, -1, 0), 8 << 20);
+}
+
+static void ignore(int signal) {}
+
+// Cuts short the sleep of every other thread. Gives how many it has reached.
+NATIVE(jint, signalOthers)(JNIEnv *jni, jclass class) {
+    sigaction(SIGURG, &(struct sigaction){.sa_handler = ignore}, NULL);
+    int reached = 0;
+    DIR *threads = opendir("/proc/self/task");
+    for (struct dirent *entry; (entry = readdir(threads));) {
+        long thread = atol(entry->d_name);
+        if (thread && thread != syscall(SYS_gettid)) reached += syscall(SYS_tgkill, getpid(), thread, SIGURG) == 0;
+    }
+    closedir(threads);
+    return reached;
+}
+
+// Whether a library is still there after it was opened and closed.
+NATIVE(jboolean, staysLoaded)(JNIEnv *jni, jclass class, jstring path) {
+    const char *name = (*jni)->GetStringUTFChars(jni, path, NULL);
+    void *plugin = dlopen(name, RTLD_LAZY), *function = dlsym(plugin, "plugin_work");
+    (*jni)->ReleaseStringUTFChars(jni, path, name);
+    helper_inner(20000);
+    dlclose(plugin);
+    Dl_info found;
+    return dladdr(function, &found) != 0;
 }
 
 static int own_signals;

@@ -5,6 +5,7 @@ mod chaos;
 mod cpu;
 mod fixtures;
 mod memory;
+mod pitfalls;
 mod record;
 mod recording;
 mod safety;

@@ -4,11 +4,12 @@
 use std::ffi::{c_int, c_void};
 use std::io;
 use std::mem::zeroed;
-use std::ptr::{null, null_mut};
-use std::sync::OnceLock;
+use std::ptr::null_mut;
+use std::sync::{LazyLock, OnceLock};
 
 use super::loader;
 use crate::arch::Registers;
+use crate::memory::Addr;
 
 /// What a bad address raises.
 pub const FAULTS: [c_int; 2] = [libc::SIGSEGV, libc::SIGBUS];
@@ -47,7 +48,9 @@ pub fn sample_on<S: Sampler>(signal: c_int) -> io::Result<()> {
         FAULTS.into_iter().for_each(|fault| _ = libc::sigdelset(&raw mut action.sa_mask, fault));
         action
     };
-    install(signal, on_sample::<S>, |_| libc::sigaction { sa_flags: libc::SA_RESTART, ..action })
+    // A runtime with stacks too small for a handler, such as Go's, asks for its other stack on the signals of faults.
+    let on_stack = current(libc::SIGSEGV)?.sa_flags & libc::SA_ONSTACK;
+    install(signal, on_sample::<S>, |_| libc::sigaction { sa_flags: libc::SA_RESTART | on_stack, ..action })
 }
 
 /// Handles a signal first, with the mask and flags that the earlier handler expects.
@@ -56,19 +59,31 @@ pub(super) fn stand_before(signal: c_int, handler: Handler) -> io::Result<()> {
 }
 
 fn install(signal: c_int, handler: Handler, like: impl FnOnce(libc::sigaction) -> libc::sigaction) -> io::Result<()> {
-    type Sigaction = unsafe extern "C" fn(c_int, *const libc::sigaction, *mut libc::sigaction) -> c_int;
+    let (earlier, current) = (EARLIER.get(signal as usize).ok_or(io::ErrorKind::InvalidInput)?, current(signal)?);
+    // That handler may pass signals on to the agent's, so the agent's cannot pass them on to it.
+    if earlier.get().is_some() && ![handler as usize, libc::SIG_DFL, libc::SIG_IGN].contains(&current.sa_sigaction) {
+        return Err(io::Error::other("the program has taken it; choose another with `signal=`"));
+    }
+    let mut action = like(*earlier.get_or_init(|| current));
+    (action.sa_sigaction, action.sa_flags) = (handler as usize, action.sa_flags | libc::SA_SIGINFO);
+    exchange(signal, Some(&action)).map(drop)
+}
+
+/// What the kernel does with a signal now.
+pub(super) fn current(signal: c_int) -> io::Result<libc::sigaction> {
+    exchange(signal, None)
+}
+
+fn exchange(signal: c_int, new: Option<&libc::sigaction>) -> io::Result<libc::sigaction> {
+    type Sigaction = unsafe extern "C" fn(c_int, Option<&libc::sigaction>, &mut libc::sigaction) -> c_int;
     // The JDK's libjsig would put the handler behind the JVM's, which takes a bad read for a crash.
-    let real = loader::Handle::loaded(c"libc.so.6").and_then(|libc| libc.symbol("sigaction"));
-    let real = real.ok_or_else(|| io::Error::other("the C library has no sigaction"))?;
-    let earlier = EARLIER.get(signal as usize).ok_or(io::ErrorKind::InvalidInput)?;
-    let check = |status| if status == 0 { Ok(()) } else { Err(io::Error::last_os_error()) };
+    static REAL: LazyLock<Option<Addr>> = LazyLock::new(|| loader::Handle::loaded(c"libc.so.6")?.symbol("sigaction"));
+    let real = REAL.ok_or_else(|| io::Error::other("the C library has no sigaction"))?;
     // SAFETY: that is the type of `sigaction`, which gets valid structures and a handler of the flagged kind.
     unsafe {
-        let (sigaction, mut current) = (std::mem::transmute::<usize, Sigaction>(real.0), zeroed());
-        check(sigaction(signal, null(), &raw mut current))?;
-        let mut action = like(*earlier.get_or_init(|| current));
-        (action.sa_sigaction, action.sa_flags) = (handler as usize, action.sa_flags | libc::SA_SIGINFO);
-        check(sigaction(signal, &raw const action, null_mut()))
+        let mut old = zeroed();
+        let status = std::mem::transmute::<usize, Sigaction>(real.0)(signal, new, &mut old);
+        if status == 0 { Ok(old) } else { Err(io::Error::last_os_error()) }
     }
 }
 

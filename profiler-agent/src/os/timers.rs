@@ -47,6 +47,14 @@ impl Drop for Timer {
 #[derive(Debug)]
 pub struct PerfEvent(OwnedFd);
 
+impl Drop for PerfEvent {
+    fn drop(&mut self) {
+        // A forked child's copy of the descriptor would keep it signalling.
+        // SAFETY: the descriptor is open.
+        unsafe { ioctls::DISABLE(self.0.as_raw_fd(), 0) };
+    }
+}
+
 impl PerfEvent {
     /// No event has a descriptor this high.
     pub const DESCRIPTORS: usize = 1 << 15;

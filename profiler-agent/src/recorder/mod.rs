@@ -39,17 +39,17 @@ const EVENTS_A_ROUND: u32 = 64;
 /// A request to copy the recording, and where the answer goes.
 pub struct Dump(pub PathBuf, pub Sender<Result<(), String>>);
 
-/// Records until the sender of `requests` is dropped, the time is up or the file fails. `halt` stops the engines.
+/// Records until the sender of `requests` is dropped, the time is up or the file fails. Then it drops `engines`.
 pub fn run(
     agent: &'static Agent,
     options: &Options,
     target: Target,
     requests: &Receiver<Dump>,
-    halt: &dyn Fn(),
+    engines: impl Sized,
 ) -> jfr_core::Result<()> {
     let mut journal = Journal::new(agent, options.clone(), target)?;
     let recorded = rounds(agent, options, &mut journal, requests);
-    halt();
+    drop(engines);
     let mut last = Vec::new();
     intake::take(agent, Stamp(u64::MAX), &mut last);
     let written = journal.write(libraries::current(&agent.memory), last.into_iter());
@@ -76,6 +76,7 @@ fn rounds(
             request => request.ok(),
         };
         let is_flush_due = start.elapsed() >= FLUSH * flushes;
+        agent.memory.mind_other_handlers();
         threads::scan(is_flush_due);
         intake::take(agent, clock::stamp(), &mut samples);
         let libraries = libraries::current(&agent.memory);

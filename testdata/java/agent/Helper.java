@@ -18,6 +18,11 @@ public final class Helper {
     static native void handleSigprof();
     static native int raiseSigprof();
     static native void crash();
+    static native void askForSignalStacks();
+    static native void spinOnTinyStack(long rounds);
+    static native void workInKernel();
+    static native int signalOthers();
+    static native boolean staysLoaded(String path);
     static native void redefine(Class<?> target, byte[] bytes);
 
     static long cpuNanos() { return ManagementFactory.getThreadMXBean().getCurrentThreadCpuTime(); }
