@@ -1,11 +1,13 @@
 import java.nio.file.Paths;
 import jdk.jfr.consumer.RecordingFile;
 
-/** Usage: Decode FILE.jfr. What the JDK's reader takes to decode every event and constant: the benchmark's peer. */
+/** Usage: Decode FILE.jfr... What the JDK's reader takes to decode every event and constant: the benchmark's peer. */
 public class Decode {
     public static void main(String[] args) throws Exception {
-        try (RecordingFile recording = new RecordingFile(Paths.get(args[0]))) {
-            while (recording.hasMoreEvents()) recording.readEvent();
+        for (String file : args) {
+            try (RecordingFile recording = new RecordingFile(Paths.get(file))) {
+                while (recording.hasMoreEvents()) recording.readEvent();
+            }
         }
     }
 }

@@ -212,6 +212,7 @@ impl Type {
     }
 
     /// The full name, such as `jdk.ExecutionSample`.
+    #[inline]
     pub fn name(&self) -> &str {
         &self.name
     }
@@ -342,6 +343,7 @@ pub struct Field {
 
 impl Field {
     /// The field's name.
+    #[inline]
     pub fn name(&self) -> &str {
         &self.name
     }

@@ -271,7 +271,7 @@ impl<'a> Labeller<'a> {
     }
 
     fn walk(&mut self, over: impl FnOnce(&mut Walker<'a, '_, Unobserved>) -> Result<(), Fault>) -> Labelled {
-        let mut walker = Walker { metadata: self.chunk().metadata(), cursor: self.cursor, observer: &mut Unobserved };
+        let mut walker = Walker::unobserved(self.chunk().metadata(), self.cursor);
         over(&mut walker)?;
         self.cursor = walker.cursor;
         Ok(())

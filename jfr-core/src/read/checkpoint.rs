@@ -8,7 +8,7 @@ use super::cursor::{Cursor, Fault, Integers};
 use super::layout::Record;
 use super::pool::{Constant, Pools};
 use super::problems::Problems;
-use super::walk::{Unobserved, Walker};
+use super::walk::Walker;
 use crate::model::{ChunkHeader, ChunkOffset, ConstantId, Metadata, Type, TypeId, TypeIndex};
 use crate::{Chunk, ErrorKind};
 
@@ -70,7 +70,7 @@ fn read_pools<'a>(
         let ty = metadata.type_by_id(id).ok_or(Failure::UndeclaredType(id, start))?;
         let count = cursor.count().map_err(|fault| Failure::Value(fault, ty))?;
         found(ty, Found::Pool { start: ChunkOffset::new(start), count });
-        let mut walker = Walker { metadata, cursor: *cursor, observer: &mut Unobserved };
+        let mut walker = Walker::unobserved(metadata, *cursor);
         let walked = (0..count).try_for_each(|_| {
             let id = ConstantId(walker.cursor.long());
             let start = ChunkOffset::new(walker.cursor.at);

@@ -8,9 +8,8 @@ use memmap2::MmapMut;
 use super::cursor::{Cursor, Integers};
 use super::layout::{Layout, Record, Records, Segment, Tally};
 use super::problems::Problems;
-use super::walk::{Observer, Walker};
-use super::{Anatomy, Constant, FlawKind, MetadataCache, Pools, Stretch, checkpoint, salvage};
-use crate::model::{ChunkHeader, ChunkOffset, ChunkState, Clock, FileOffset, Metadata, Type, TypeId};
+use super::{Anatomy, FlawKind, MetadataCache, Pools, Stretch, checkpoint, salvage};
+use crate::model::{ChunkHeader, ChunkOffset, ChunkState, Clock, FileOffset, Metadata, TypeId};
 use crate::source::Place;
 use crate::{Error, ErrorKind, Result};
 
@@ -189,30 +188,6 @@ impl Chunk {
     #[inline]
     pub fn record_at(&self, offset: ChunkOffset) -> Option<Record> {
         Record::read(&mut self.cursor(offset.get()))
-    }
-
-    /// Decodes a record as an event of type `ty` for an observer, and returns the number of bytes left over.
-    ///
-    /// # Errors
-    /// If the fields cannot be read within the record.
-    #[inline(always)]
-    pub fn observe_event<'a>(
-        &'a self,
-        ty: &'a Type,
-        record: Record,
-        observer: &mut impl Observer<'a>,
-    ) -> Result<usize> {
-        let mut walker = Walker { metadata: self.metadata(), cursor: self.payload(record), observer };
-        walker.value(ty).map_err(|fault| self.place.fault(fault, ty))?;
-        Ok(walker.cursor.end - walker.cursor.at)
-    }
-
-    /// Decodes an entry of `ty`'s pool for an observer.
-    #[inline(always)]
-    pub fn observe_constant<'a>(&'a self, ty: &'a Type, constant: &Constant, observer: &mut impl Observer<'a>) {
-        let cursor = Cursor { end: constant.end.get().min(self.bytes.len()), ..self.cursor(constant.start.get()) };
-        // It was read once to find its end, so it cannot fail now.
-        let _ = Walker { metadata: self.metadata(), cursor, observer }.value(ty);
     }
 
     /// Gives up the events and, if they took most of the chunk, their memory. Types and constants stay as they are.

@@ -7,7 +7,7 @@ use super::varint;
 use super::walk::StoredString;
 use crate::ErrorKind;
 use crate::limits::Limit;
-use crate::model::ConstantId;
+use crate::model::{ConstantId, Primitive};
 
 /// How a chunk writes `char`, `short`, `int` and `long`.
 #[derive(Debug, Clone, Copy, PartialEq, Eq)]
@@ -105,6 +105,19 @@ impl<'a> Cursor<'a> {
     #[inline(always)]
     pub fn long(&mut self) -> u64 {
         self.integer(8)
+    }
+
+    /// The bits of any primitive but a string.
+    #[inline(always)]
+    pub fn bits(&mut self, primitive: Primitive) -> u64 {
+        match primitive {
+            Primitive::Long => self.long(),
+            Primitive::Int => self.integer(4),
+            Primitive::Short | Primitive::Char => self.small_integer(2),
+            Primitive::Float => u32::from_be_bytes(self.array()).into(),
+            Primitive::Double => u64::from_be_bytes(self.array()),
+            Primitive::Byte | Primitive::Boolean | Primitive::String => self.byte().into(),
+        }
     }
 
     /// The number of items that follow, each of which takes at least a byte.

@@ -7,10 +7,10 @@ use serde::de::value::{BorrowedStrDeserializer, SeqDeserializer};
 use serde::de::{self, Deserialize, DeserializeSeed, IntoDeserializer, Visitor};
 use serde::forward_to_deserialize_any;
 
-use super::value::Values;
-use super::{Object, Stored, Value};
+use super::values::Values;
+use super::{Form, Object, Stored, Value};
 use crate::limits::Limit;
-use crate::model::{ChunkOffset, Field, Timespan, Timestamp, Type, TypeKind, Unit};
+use crate::model::{ChunkOffset, ConstantId, Field, Timespan, Timestamp, Type, TypeKind, Unit};
 use crate::{Chunk, Error, Result};
 
 /// serde's derived code has large stack frames, so this is lower than the limit for printing.
@@ -30,10 +30,10 @@ impl<'a> Object<'a> {
     ///
     /// # Errors
     /// If a field is missing or does not fit.
+    #[inline]
     pub fn deserialize<T: Deserialize<'a>>(&self) -> Result<T> {
-        let root =
-            Deserializer { chunk: self.chunk(), field: None, value: Stored::Value(Value::Object(*self)), path: None };
-        T::deserialize(root)
+        let place = Place { chunk: self.chunk(), kind: Kind::Object(self), path: None };
+        T::deserialize(Deserializer { place: &place, word: 0 })
             .map_err(|error| self.chunk().error(error.kind().clone(), self.offset()).about(self.ty().name()))
     }
 }
@@ -86,32 +86,85 @@ struct Path<'p> {
     parent: Option<&'p Path<'p>>,
 }
 
+/// What a deserializer stands for.
+#[derive(Clone, Copy)]
+struct Place<'a, 'p> {
+    chunk: &'a Chunk,
+    kind: Kind<'a, 'p>,
+    path: Option<&'p Path<'p>>,
+}
+
+#[derive(Clone, Copy)]
+enum Kind<'a, 'p> {
+    Field(&'a Field),
+    Element(&'a Field),
+    Object(&'p Object<'a>),
+}
+
+/// Two words, which stay in registers through the layers of derived code.
 #[derive(Clone, Copy)]
 struct Deserializer<'a, 'p> {
-    chunk: &'a Chunk,
-    field: Option<&'a Field>,
-    /// A reference is looked up only if the caller wants more than its id.
-    value: Stored<'a>,
-    path: Option<&'p Path<'p>>,
+    place: &'p Place<'a, 'p>,
+    /// A field's number or id if it [is a word](is_word), and else where the value lies.
+    word: u64,
+}
+
+#[inline(always)]
+fn is_word(field: &Field) -> bool {
+    matches!(field.form, Form::Reference | Form::Long | Form::Int)
 }
 
 impl<'a, 'p> Deserializer<'a, 'p> {
     #[inline(always)]
-    fn value(&self) -> Value<'a> {
-        let (ty, id) = match self.value {
+    fn field(self) -> Option<&'a Field> {
+        match self.place.kind {
+            Kind::Field(field) | Kind::Element(field) => Some(field),
+            Kind::Object(_) => None,
+        }
+    }
+
+    /// A reference is looked up only if the caller wants more than its id.
+    #[inline(always)]
+    fn stored(self) -> Stored<'a> {
+        match self.place.kind {
+            Kind::Field(field) if field.form == Form::Long => Stored::Value(Value::Long(self.word as i64)),
+            Kind::Field(field) if field.form == Form::Reference => Stored::Reference(field.ty(), ConstantId(self.word)),
+            Kind::Field(field) if field.form == Form::Int => Stored::Value(Value::Int(self.word as i32)),
+            Kind::Object(object) => Stored::Value(Value::Object(*object)),
+            _ => self.stored_apart(),
+        }
+    }
+
+    #[inline(never)]
+    fn stored_apart(self) -> Stored<'a> {
+        let mut values = Values::at(self.place.chunk, self.word as usize);
+        match self.place.kind {
+            Kind::Field(field) => values.stored(field, false),
+            Kind::Element(field) => values.stored_element(field, false),
+            Kind::Object(object) => Stored::Value(Value::Object(*object)),
+        }
+    }
+
+    #[inline(always)]
+    fn value(self) -> Value<'a> {
+        let (ty, id) = match self.stored() {
             Stored::Value(value) => return value,
             Stored::Reference(ty, id) => (ty, id),
         };
-        let value = self.chunk.constant(ty, id);
+        let value = self.place.chunk.constant(ty, id);
         let offset = value.as_object().map(|object| object.offset());
-        let mut path = std::iter::successors(self.path, |step| step.parent);
+        let mut path = std::iter::successors(self.place.path, |step| step.parent);
         if offset.is_some() && path.any(|step| step.constant == offset) { Value::Null } else { value }
     }
 
     #[inline(always)]
-    fn enter(&self, constant: Option<ChunkOffset>) -> Result<Path<'p>> {
-        let depth = self.path.map_or(0, |path| path.depth + 1);
-        if depth > DEPTH { Err(Limit::ReferenceDepth.into()) } else { Ok(Path { constant, depth, parent: self.path }) }
+    fn enter(self, constant: Option<ChunkOffset>) -> Result<Path<'p>> {
+        let depth = self.place.path.map_or(0, |path| path.depth + 1);
+        if depth > DEPTH {
+            Err(Limit::ReferenceDepth.into())
+        } else {
+            Ok(Path { constant, depth, parent: self.place.path })
+        }
     }
 
     #[inline(always)]
@@ -129,7 +182,7 @@ impl<'a, 'p> Deserializer<'a, 'p> {
 
     #[inline(always)]
     fn visit<V: Visitor<'a>>(self, value: Value<'a>, visitor: V) -> Result<V::Value> {
-        if let Some(unsigned) = self.field.filter(|field| field.is_unsigned()).and_then(|_| value.as_u64()) {
+        if let Some(unsigned) = self.field().filter(|field| field.is_unsigned()).and_then(|_| value.as_u64()) {
             return visitor.visit_u64(unsigned);
         }
         match value {
@@ -155,14 +208,19 @@ impl<'a, 'p> Deserializer<'a, 'p> {
         }
     }
 
+    #[cold]
+    fn integer_apart(self, field: &Field) -> Option<i64> {
+        self.value().as_integer_of(field)
+    }
+
     #[inline(always)]
-    fn time(&self, point: bool) -> Result<i128> {
-        let number = match (self.field, &self.value) {
-            (Some(field), Stored::Value(Value::Long(number))) => Some(*number).zip(field.unit()),
-            (Some(field), _) => self.value().as_integer_of(field).zip(field.unit()),
-            (None, _) => None,
+    fn time(self, point: bool) -> Result<i128> {
+        let number = match self.field() {
+            Some(field) if field.form == Form::Long => Some(self.word as i64).zip(field.unit()),
+            Some(field) => self.integer_apart(field).zip(field.unit()),
+            None => None,
         };
-        let clock = self.chunk.clock();
+        let clock = self.place.chunk.clock();
         let nanos = match (number, point) {
             (Some((number, Unit::Timestamp(unit))), true) => clock.timestamp(number, unit).map(Timestamp::as_nanos),
             (Some((number, Unit::Timespan(unit))), false) => clock.timespan(number, unit).map(Timespan::as_nanos),
@@ -183,8 +241,8 @@ impl<'a> de::Deserializer<'a> for Deserializer<'a, '_> {
 
     #[inline(always)]
     fn deserialize_u64<V: Visitor<'a>>(self, visitor: V) -> Result<V::Value> {
-        let is_number = |ty| matches!(self.chunk.metadata()[ty].kind(), TypeKind::Primitive(p) if p.is_number());
-        match self.value {
+        let is_number = |ty| matches!(self.place.chunk.metadata()[ty].kind(), TypeKind::Primitive(p) if p.is_number());
+        match self.stored() {
             Stored::Reference(ty, id) if !is_number(ty) => visitor.visit_u64(id.0),
             Stored::Value(Value::Object(object)) if let Some(id) = object.id() => visitor.visit_u64(id.0),
             _ => self.deserialize_any(visitor),
@@ -193,12 +251,13 @@ impl<'a> de::Deserializer<'a> for Deserializer<'a, '_> {
 
     #[inline(always)]
     fn deserialize_option<V: Visitor<'a>>(self, visitor: V) -> Result<V::Value> {
-        let is_time = || self.field.and_then(Field::unit).is_some_and(Unit::is_time);
+        let is_time = || self.field().and_then(Field::unit).is_some_and(Unit::is_time);
         match self.value() {
             Value::Null => visitor.visit_none(),
             Value::Long(i64::MIN) if is_time() => visitor.visit_none(),
             // It knows its id, so it need not be looked up again.
-            object @ Value::Object(_) => visitor.visit_some(Self { value: Stored::Value(object), ..self }),
+            Value::Object(object) => visitor
+                .visit_some(Deserializer { place: &Place { kind: Kind::Object(&object), ..*self.place }, word: 0 }),
             _ => visitor.visit_some(self),
         }
     }
@@ -268,7 +327,7 @@ impl<'a> de::MapAccess<'a> for FieldAccess<'a, '_> {
     #[inline(always)]
     fn next_key_seed<K: DeserializeSeed<'a>>(&mut self, seed: K) -> Result<Option<K::Value>> {
         while let Some(field) = self.fields.get(self.next) {
-            if let Some(name) = self.names.map_or(Some(field.name()), |names| names[self.next]) {
+            if let Some(name) = self.names.map_or_else(|| Some(field.name()), |names| names[self.next]) {
                 return seed.deserialize(BorrowedStrDeserializer::new(name)).map(Some);
             }
             self.values.skip(field);
@@ -281,9 +340,12 @@ impl<'a> de::MapAccess<'a> for FieldAccess<'a, '_> {
     fn next_value_seed<V: DeserializeSeed<'a>>(&mut self, seed: V) -> Result<V::Value> {
         let field = self.fields.get(self.next).ok_or_else(|| <Error as de::Error>::custom("no field is left"))?;
         self.next += 1;
-        let value = self.values.stored(field, self.next < self.fields.len());
-        seed.deserialize(Deserializer { chunk: self.values.chunk, field: Some(field), value, path: Some(self.path) })
-            .map_err(|error| in_field(error, field))
+        let word = if is_word(field) { self.values.varint() } else { self.values.at as u64 };
+        if !is_word(field) && self.next < self.fields.len() {
+            self.values.skip(field);
+        }
+        let place = Place { chunk: self.values.chunk, kind: Kind::Field(field), path: Some(self.path) };
+        seed.deserialize(Deserializer { place: &place, word }).map_err(|error| in_field(error, field))
     }
 }
 
@@ -309,9 +371,10 @@ impl<'a> de::SeqAccess<'a> for ElementAccess<'a, '_> {
     fn next_element_seed<T: DeserializeSeed<'a>>(&mut self, seed: T) -> Result<Option<T::Value>> {
         let Some(remaining) = self.remaining.checked_sub(1) else { return Ok(None) };
         self.remaining = remaining;
-        let value = self.values.stored_element(self.field, true);
-        let (chunk, field, path) = (self.values.chunk, Some(self.field), Some(self.path));
-        seed.deserialize(Deserializer { chunk, field, value, path }).map(Some)
+        let word = self.values.at as u64;
+        self.values.stored_element(self.field, true);
+        let place = Place { chunk: self.values.chunk, kind: Kind::Element(self.field), path: Some(self.path) };
+        seed.deserialize(Deserializer { place: &place, word }).map(Some)
     }
 
     fn size_hint(&self) -> Option<usize> {

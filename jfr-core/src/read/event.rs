@@ -127,7 +127,7 @@ impl Chunk {
             records,
             wanted: None,
             slots: Slots::ALL,
-            recent: [(TypeId::METADATA, None); _],
+            recent: Recent::default(),
         }
     }
 
@@ -148,8 +148,27 @@ pub struct Events<'a> {
     /// By type index.
     wanted: Option<Vec<bool>>,
     slots: Slots,
-    /// For each residue of the type id, the id last seen, and its type if that is wanted.
-    recent: [(TypeId, Option<&'a Type>); 16],
+    recent: Recent<'a>,
+}
+
+/// For each residue of the type id, the id last seen, and its type if that is wanted.
+pub(super) struct Recent<'a>([(TypeId, Option<&'a Type>); 16]);
+
+impl Default for Recent<'_> {
+    fn default() -> Self {
+        Self([(TypeId::METADATA, None); _])
+    }
+}
+
+impl<'a> Recent<'a> {
+    #[inline(always)]
+    pub fn get(&mut self, id: TypeId, wanted: impl FnOnce(TypeId) -> Option<&'a Type>) -> Option<&'a Type> {
+        let slot = &mut self.0[id.0 as usize % self.0.len()];
+        if slot.0 != id {
+            *slot = (id, wanted(id));
+        }
+        slot.1
+    }
 }
 
 impl<'a> Events<'a> {
@@ -165,13 +184,7 @@ impl<'a> Events<'a> {
                 slots.insert(ty.id());
             }
         }
-        Self { wanted: Some(table), slots, recent: [(TypeId::METADATA, None); _], ..self }
-    }
-
-    #[inline(never)]
-    fn wanted_type(&self, id: TypeId) -> Option<&'a Type> {
-        let ty = self.chunk.metadata().event_type(id)?;
-        self.wanted.as_ref().is_none_or(|wanted| wanted[ty.index().get()]).then_some(ty)
+        Self { wanted: Some(table), slots, recent: Recent::default(), ..self }
     }
 
     #[inline(never)]
@@ -191,13 +204,15 @@ impl<'a> Iterator for Events<'a> {
                 self.next_segment()?;
                 continue;
             };
-            let slot = record.type_id.0 as usize % self.recent.len();
-            if self.recent[slot].0 != record.type_id {
-                self.recent[slot] = (record.type_id, self.wanted_type(record.type_id));
-            }
-            if let Some(ty) = self.recent[slot].1 {
+            if let Some(ty) = self.recent.get(record.type_id, |id| wanted_type(self.chunk, self.wanted.as_deref(), id))
+            {
                 return Some(self.chunk.event_of(ty, record));
             }
         }
     }
+}
+
+#[inline(never)]
+fn wanted_type<'a>(chunk: &'a Chunk, wanted: Option<&[bool]>, id: TypeId) -> Option<&'a Type> {
+    chunk.metadata().event_type(id).filter(|ty| wanted.is_none_or(|wanted| wanted[ty.index().get()]))
 }

@@ -1,6 +1,7 @@
 //! The one decoder: from a chunk's bytes to records, constants and values.
 
 mod anatomy;
+mod array;
 mod checkpoint;
 mod chunk;
 mod cpu;
@@ -14,6 +15,8 @@ mod header;
 mod id_table;
 mod layout;
 mod metadata;
+mod object;
+mod observe;
 mod plan;
 mod pool;
 mod problems;
@@ -24,11 +27,13 @@ mod stretch;
 mod text;
 mod trusting;
 mod value;
+mod values;
 mod varint;
 mod views;
 mod walk;
 
 pub use anatomy::{Anatomy, Piece};
+pub use array::{Array, Elements};
 pub use checkpoint::{Checkpoint, PoolSection};
 pub use chunk::Chunk;
 pub(crate) use de::Bindings;
@@ -39,6 +44,7 @@ pub(crate) use header::{parse_header, parse_version};
 pub(crate) use id_table::IdTable;
 pub use layout::{Record, Records, Segment, Tally};
 pub use metadata::MetadataCache;
+pub use object::{Fields, Object, Picker};
 pub(crate) use plan::{Form, Plan};
 pub use pool::{Constant, Pool, Pools};
 pub use reader::Reader;
@@ -46,6 +52,6 @@ pub use screen::Screen;
 pub use stretch::Stretch;
 pub use text::Text;
 pub use trusting::{Ending, Stride};
-pub use value::{Array, Elements, Fields, Object, Picker, Stored, Value};
+pub use value::{Stored, Value};
 pub use views::{Class, ClassLoader, Frame, Method, StackTrace, Thread, ThreadGroup};
 pub use walk::{Observer, StoredString};

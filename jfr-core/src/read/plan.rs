@@ -9,8 +9,8 @@ use crate::model::{Encoding, Field, Primitive, Type, TypeKind};
 pub(crate) enum Step {
     /// Neighbouring fields that are one varint each: one vector load finds all their ends.
     Varints(Range<usize>),
-    /// Neighbouring fields of fixed width.
-    Bytes(usize),
+    /// Neighbouring fields of fixed width, and that of them all.
+    Bytes(Range<usize>, usize),
     /// A string, an array, a struct, or a reference of fixed width.
     Field(usize),
 }
@@ -96,11 +96,11 @@ fn steps(fields: &mut [Field], integers: Integers) -> Vec<Step> {
         let step = match field.primitive() {
             _ if field.form.is_varint() => Step::Varints(index..index + 1),
             None | Some(Primitive::String) => Step::Field(index),
-            Some(fixed) => Step::Bytes(width(fixed)),
+            Some(fixed) => Step::Bytes(index..index + 1, width(fixed)),
         };
         match (steps.last_mut(), step) {
             (Some(Step::Varints(run)), Step::Varints(_)) => run.end += 1,
-            (Some(Step::Bytes(len)), Step::Bytes(more)) => *len += more,
+            (Some(Step::Bytes(run, len)), Step::Bytes(_, more)) => (run.end, *len) = (run.end + 1, *len + more),
             (_, step) => steps.push(step),
         }
     }

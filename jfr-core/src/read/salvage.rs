@@ -4,7 +4,7 @@ use super::checkpoint::Checkpoint;
 use super::cursor::{Cursor, Integers};
 use super::layout::{Layout, LayoutBuilder, Record};
 use super::problems::Problems;
-use super::walk::{Unobserved, Walker};
+use super::walk::Walker;
 use crate::model::{ChunkHeader, Metadata, TypeId};
 
 /// So many sound records in a row do not occur by chance.
@@ -100,7 +100,7 @@ impl<'a> Search<'a> {
         let mut cursor = Cursor { end: record.end.get(), ..self.cursor(record.payload.get()) };
         let sound = match self.metadata.event_type(record.type_id) {
             Some(ty) => {
-                let mut walker = Walker { metadata: self.metadata, cursor, observer: &mut Unobserved };
+                let mut walker = Walker::unobserved(self.metadata, cursor);
                 let sound = walker.value(ty).is_ok();
                 cursor = walker.cursor;
                 sound && cursor.at == cursor.end

@@ -161,8 +161,7 @@ impl<'a> Compiler<'a> {
 /// 64 bytes that start with a varint.
 #[derive(Clone, Copy)]
 struct Window<'a> {
-    /// With room to load any varint that starts in them as a word.
-    bytes: &'a [u8; 64 + 9],
+    bytes: &'a [u8; varint::WINDOW],
     continued: u64,
     ends: u64,
 }
@@ -170,7 +169,7 @@ struct Window<'a> {
 impl<'a> Window<'a> {
     #[inline(always)]
     fn at(cpu: impl Cpu, bytes: &'a [u8], at: usize) -> Option<Self> {
-        let bytes: &[u8; 64 + 9] = bytes.get(at..)?.first_chunk()?;
+        let bytes: &[u8; varint::WINDOW] = bytes.get(at..)?.first_chunk()?;
         let continued = cpu.top_bits(bytes.first_chunk()?);
         Some(Self { bytes, continued, ends: varint::ends(continued) })
     }

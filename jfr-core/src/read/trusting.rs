@@ -3,7 +3,7 @@
 use foldhash::HashSet;
 
 use super::cursor::FaultKind;
-use super::walk::{Unobserved, Walker};
+use super::walk::Walker;
 use crate::model::{ChunkHeader, ChunkOffset, TypeId};
 use crate::{Chunk, ErrorKind};
 
@@ -50,7 +50,7 @@ impl Chunk {
             if size == 0 {
                 return impossible;
             }
-            let mut walker = Walker { metadata, cursor, observer: &mut Unobserved };
+            let mut walker = Walker::unobserved(metadata, cursor);
             let read = match ty.map(|ty| walker.value(ty)) {
                 None | Some(Ok(())) => walker.cursor.at,
                 Some(Err(fault)) => match fault.kind {

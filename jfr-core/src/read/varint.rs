@@ -5,6 +5,9 @@
 
 use wide::i8x16;
 
+/// 64 bytes, and room to load any varint that starts in them as a word.
+pub(crate) const WINDOW: usize = 64 + 9;
+
 const TOP_BITS: u64 = 0x8080_8080_8080_8080;
 
 /// `N` bytes from `at`, padded with zeros.

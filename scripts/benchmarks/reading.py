@@ -1,0 +1,117 @@
+"""The commands and the library, on each input."""
+
+import os
+import statistics
+import subprocess
+import sys
+from dataclasses import dataclass
+from functools import cache
+from pathlib import Path
+
+from . import inputs
+from .common import BUILT, TOOL, Command, Run, java, jdk, measure, print_table
+
+
+@dataclass
+class Job:
+    # IN stands for the input's files.
+    ours: str
+    # A command of the JDK's `jfr`, or the name of another peer. Where the JDK lacks the job, it is the nearest.
+    peer: str
+    takes_many: bool = True
+    # Larger inputs take the peer minutes, and are left out.
+    most_megabytes: int = 2000
+
+
+SCRUB = "scrub --exclude-events jdk.CPULoad IN out.jfr"
+JOBS = {
+    "validate": Job("validate IN", "RecordingFile"),
+    "summary": Job("summary IN", "summary IN"),
+    "filter": Job("print --events jdk.CPULoad IN", "print --events jdk.CPULoad IN"),
+    "print": Job("print IN", "print IN", most_megabytes=200),
+    "json": Job("print --json --events ExecutionSample IN", "print --json --events ExecutionSample IN", most_megabytes=200),
+    "metadata": Job("metadata IN", "metadata IN"),
+    "view": Job("view hot-methods IN", "view hot-methods IN"),
+    "query": Job("query SELECT_COUNT(*)_FROM_ExecutionSample_GROUP_BY_sampledThread IN", "view hot-methods IN"),
+    "dump": Job("dump IN", "summary IN", takes_many=False),
+    "scrub": Job(SCRUB, SCRUB, takes_many=False),
+    "secrets": Job("scrub --secrets IN out.jfr", SCRUB, takes_many=False),
+    "repair": Job("repair IN --output out.jfr", SCRUB, takes_many=False),
+    "slice": Job("slice --from 1ms IN --output out.jfr", SCRUB),
+    "merge": Job("merge IN --output out.jfr", SCRUB),
+    "disassemble": Job("disassemble --output . IN", "disassemble --output . IN", takes_many=False),
+    "collapsed": Job("convert --to collapsed IN --output out", "JFRCONV -o collapsed IN out"),
+    "flame": Job("flame IN --output out", "JFRCONV -o html IN out"),
+    "pprof": Job("convert --to pprof IN --output out", "JFRCONV -o pb.gz IN out"),
+    "otlp": Job("convert --to otlp IN --output out", "JFRCONV -o otlp IN out"),
+    "firefox": Job("convert --to firefox IN --output out", "JFRCONV -o heatmap IN out"),
+    "parquet": Job("convert --to parquet IN --output out", "RecordingFile"),
+    "values": Job("decode values IN", "RecordingFile"),
+    "serde": Job("decode serde IN", "RecordingFile"),
+    "observer": Job("decode observer IN", "RecordingFile"),
+    "observer-other": Job("decode observer IN", "PEER_DECODE IN"),
+}
+
+
+def spelt(words: str, files: list[Path]) -> Command:
+    return [part for word in words.split() for part in (files if word == "IN" else [word.replace("_", " ")])]
+
+
+def median(runs: list[Run]) -> Run:
+    seconds = statistics.median_low(run.seconds for run in runs)
+    return next(run for run in runs if run.seconds == seconds)
+
+
+@cache
+def theirs(peer: str, name: str, runs: int) -> Run | None:
+    """A peer gets one plain file; `gzip` unpacks it first if ours has to. A peer that takes seconds runs once."""
+    source, (program, _, rest) = inputs.named(name), peer.partition(" ")
+    if program == "RecordingFile":
+        command = [*java(), "Decode", *(source.files if len(source.files) > 1 else [source.plain])]
+    elif not program.isupper():
+        command = [jdk() / "bin/jfr", *spelt(peer, [source.plain])]
+    elif program in os.environ:
+        command = [os.environ[program], *spelt(rest, [source.plain])]
+    else:
+        return None
+    try:
+        first = measure(command)
+        run = median([first, *(measure(command) for _ in range(runs - 1 if first.seconds < 1.5 else 0))])
+    except RuntimeError as error:
+        print(error, file=sys.stderr)
+        return None
+    if source.files[0].suffix == ".gz":
+        run.seconds += measure(["gzip", "--test", source.files[0]]).seconds
+    return run
+
+
+def ours(job: Job, source: inputs.Input) -> Run:
+    words = spelt(job.ours, source.files)
+    command = [BUILT / "examples/decode", *words[1:]] if words[0] == "decode" else [TOOL, *words]
+    if not source.is_piped:
+        return measure(command)
+    with subprocess.Popen(["cat", source.plain], stdout=subprocess.PIPE) as feeder:
+        return measure(command, feeder.stdout)
+
+
+def cells(name: str, on: str, runs: int, alone: bool) -> list[str]:
+    """The ratio, the milliseconds and the megabytes."""
+    job, source = JOBS[name], inputs.named(on)
+    if (len(source.files) > 1 and not job.takes_many) or source.plain.stat().st_size > job.most_megabytes * 1e6:
+        return ["", "", ""]
+    try:
+        own = median([ours(job, source) for _ in range(runs)])
+    except RuntimeError as error:
+        print(error, file=sys.stderr)
+        return ["fails", "", ""]
+    peer = None if alone else theirs(job.peer, on, runs)
+    ratio = f"{peer.seconds / own.seconds:.{int(peer.seconds < 10 * own.seconds)}f}" if peer else ""
+    print(f"{name} {on}: {own.seconds * 1000:.0f} ms, {own.cpu_seconds * 1000:.0f} of CPU, {own.megabytes} MB; {ratio or '?'}x", file=sys.stderr)
+    return [ratio, f"{own.seconds * 1000:.0f}", str(own.megabytes)]
+
+
+def run(jobs: list[str], names: list[str], runs: int, alone: bool) -> None:
+    results = {(job, name): cells(job, name, runs, alone) for name in names for job in jobs}
+    for nth, title in enumerate(["Times as fast", "Milliseconds", "Peak MB"]):
+        rows = [[job, *(results[job, name][nth] for name in names)] for job in jobs]
+        print_table([title, *(Path(name).stem for name in names)], rows)
