@@ -6,7 +6,7 @@ from collections.abc import Callable
 from dataclasses import dataclass
 from pathlib import Path
 
-from .common import ENVIRONMENT, ROOT, WORK, agent_library, java, peer
+from .common import ENVIRONMENT, ROOT, TOOL, WORK, agent_library, java, output, peer
 
 
 @dataclass
@@ -50,12 +50,8 @@ def small_files() -> list[Path]:
     return sorted(made("files", lambda folder: javac(agent_library(), "0", "2000", folder)).iterdir())
 
 
-def joined(name: str, parts: Callable[[], list[Path]]) -> Path:
-    def join(path: Path) -> None:
-        with path.open("wb") as whole:
-            subprocess.run(["cat", *parts()], check=True, stdout=whole)
-
-    return made(name, join)
+def tiny_chunks() -> Path:
+    return made("chunks.jfr", lambda path: output(TOOL, "merge", *small_files(), "--output", path))
 
 
 def packed(plain: Path) -> Path:
@@ -75,10 +71,10 @@ ALL: dict[str, Callable[[], Input]] = {
     "dense": lambda: single(recorded("dense", 100)),
     "stacks": lambda: single(recorded("stacks", 100)),
     "small": lambda: single(min(small_files(), key=lambda file: abs(file.stat().st_size - 50_000))),
-    "gigabyte": lambda: single(joined("gigabyte.jfr", lambda: 10 * [recorded("service", 100)])),
+    "gigabyte": lambda: single(recorded("service", 1000)),
     "javac": lambda: single(one_chunk()),
-    "chunks": lambda: single(joined("chunks.jfr", small_files)),
-    "files": lambda: Input(joined("chunks.jfr", small_files), small_files()),
+    "chunks": lambda: single(tiny_chunks()),
+    "files": lambda: Input(tiny_chunks(), small_files()),
     "gzip": lambda: Input(recorded("service", 100), [packed(recorded("service", 100))]),
     "pipe": lambda: Input(recorded("service", 100), [Path("-")], is_piped=True),
     "deep": lambda: single(recorded("deep", 100)),

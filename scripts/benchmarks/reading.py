@@ -23,7 +23,7 @@ class Job:
     most_megabytes: int = 2000
 
 
-SCRUB = "scrub --exclude-events jdk.CPULoad IN out.jfr"
+SCRUB = "scrub --exclude-events jdk.ActiveSetting IN out.jfr"
 JOBS = {
     "validate": Job("validate IN", "RecordingFile"),
     "summary": Job("summary IN", "summary IN"),
@@ -103,7 +103,7 @@ def cells(name: str, on: str, runs: int, alone: bool) -> list[str]:
         own = median([ours(job, source) for _ in range(runs)])
     except RuntimeError as error:
         print(error, file=sys.stderr)
-        return ["fails", "", ""]
+        return ["", "", ""]
     peer = None if alone else theirs(job.peer, on, runs)
     ratio = f"{peer.seconds / own.seconds:.{int(peer.seconds < 10 * own.seconds)}f}" if peer else ""
     print(f"{name} {on}: {own.seconds * 1000:.0f} ms, {own.cpu_seconds * 1000:.0f} of CPU, {own.megabytes} MB; {ratio or '?'}x", file=sys.stderr)

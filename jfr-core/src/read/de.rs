@@ -111,7 +111,7 @@ struct Deserializer<'a, 'p> {
 
 #[inline(always)]
 fn is_word(field: &Field) -> bool {
-    matches!(field.form, Form::Reference | Form::Long | Form::Int)
+    field.form.is_varint() && !field.form.is(Form::Narrow)
 }
 
 impl<'a, 'p> Deserializer<'a, 'p> {
@@ -127,9 +127,14 @@ impl<'a, 'p> Deserializer<'a, 'p> {
     #[inline(always)]
     fn stored(self) -> Stored<'a> {
         match self.place.kind {
-            Kind::Field(field) if field.form == Form::Long => Stored::Value(Value::Long(self.word as i64)),
-            Kind::Field(field) if field.form == Form::Reference => Stored::Reference(field.ty(), ConstantId(self.word)),
-            Kind::Field(field) if field.form == Form::Int => Stored::Value(Value::Int(self.word as i32)),
+            Kind::Field(field) if field.form.is(Form::Long) => Stored::Value(Value::Long(self.word as i64)),
+            Kind::Field(field) if field.form.is(Form::Reference) => {
+                Stored::Reference(field.ty(), ConstantId(self.word))
+            }
+            Kind::Field(field) if field.form.is(Form::Int) => Stored::Value(Value::Int(self.word as i32)),
+            Kind::Field(field) if field.form.is(Form::String) => {
+                Values::at(self.place.chunk, self.word as usize).stored(field, false)
+            }
             Kind::Object(object) => Stored::Value(Value::Object(*object)),
             _ => self.stored_apart(),
         }
@@ -216,7 +221,7 @@ impl<'a, 'p> Deserializer<'a, 'p> {
     #[inline(always)]
     fn time(self, point: bool) -> Result<i128> {
         let number = match self.field() {
-            Some(field) if field.form == Form::Long => Some(self.word as i64).zip(field.unit()),
+            Some(field) if field.form.is(Form::Long) => Some(self.word as i64).zip(field.unit()),
             Some(field) => self.integer_apart(field).zip(field.unit()),
             None => None,
         };
@@ -251,6 +256,9 @@ impl<'a> de::Deserializer<'a> for Deserializer<'a, '_> {
 
     #[inline(always)]
     fn deserialize_option<V: Visitor<'a>>(self, visitor: V) -> Result<V::Value> {
+        if self.field().is_some_and(|field| field.form.is(Form::Long)) && self.word as i64 != i64::MIN {
+            return visitor.visit_some(self);
+        }
         let is_time = || self.field().and_then(Field::unit).is_some_and(Unit::is_time);
         match self.value() {
             Value::Null => visitor.visit_none(),

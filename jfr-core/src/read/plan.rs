@@ -18,13 +18,13 @@ pub(crate) enum Step {
 /// The commonest ways in which a field is written, so that one test decides how to read it. The numbers are varints.
 #[derive(Debug, Clone, Copy, PartialEq, Eq)]
 pub(crate) enum Form {
-    Reference,
-    Long,
-    Int,
+    Reference = 1,
+    Long = 2,
+    Int = 4,
     /// A `short` or a `char`.
-    Narrow,
-    String,
-    Other,
+    Narrow = 8,
+    String = 16,
+    Other = 32,
 }
 
 impl Form {
@@ -40,9 +40,15 @@ impl Form {
         }
     }
 
+    /// A test of bits. The compiler would join comparisons into an indirect jump, which is much slower.
+    #[inline(always)]
+    pub fn is(self, other: Self) -> bool {
+        self as u8 & other as u8 != 0
+    }
+
     #[inline(always)]
     pub fn is_varint(self) -> bool {
-        !matches!(self, Self::String | Self::Other)
+        (self as u8) < Self::String as u8
     }
 }
 

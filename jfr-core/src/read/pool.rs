@@ -47,7 +47,7 @@ impl Pool {
     }
 
     /// The entry that `id` means.
-    #[inline(never)]
+    #[inline]
     pub fn get(&self, id: ConstantId) -> Option<&Constant> {
         self.position(id).map(|position| &self.constants[position])
     }

@@ -138,10 +138,10 @@ impl<'a> Values<'a> {
     #[inline(always)]
     pub fn stored(&mut self, field: &'a Field, advance: bool) -> Stored<'a> {
         match field.form {
-            Form::Reference => Stored::Reference(field.ty(), ConstantId(self.varint())),
-            Form::Long => Stored::Value(Value::Long(self.varint() as i64)),
-            Form::Int => Stored::Value(Value::Int(self.varint() as i32)),
-            Form::String => {
+            form if form.is(Form::Reference) => Stored::Reference(field.ty(), ConstantId(self.varint())),
+            form if form.is(Form::Long) => Stored::Value(Value::Long(self.varint() as i64)),
+            form if form.is(Form::Int) => Stored::Value(Value::Int(self.varint() as i32)),
+            form if form.is(Form::String) => {
                 let mut cursor = self.varint_cursor();
                 let string = cursor.string();
                 self.at = cursor.at;

@@ -81,6 +81,7 @@ impl<'a, O: Observer<'a>, C: Cpu> Walker<'a, '_, O, C> {
     pub fn value(&mut self, ty: &'a Type) -> Result<(), Fault> {
         match ty.kind() {
             TypeKind::Primitive(primitive) => self.primitive(None, primitive),
+            _ if O::WATCHES && ty.plan.is_varints() => self.varints(&ty.fields, 1),
             _ => self.structure(ty, 0),
         }
     }
@@ -183,7 +184,7 @@ impl<'a, O: Observer<'a>, C: Cpu> Walker<'a, '_, O, C> {
                     }
                 }
                 let next = ends.trailing_zeros() as usize + 1;
-                let packed = cpu.pack(u64::from_le_bytes(varint::load(window, start % 64)));
+                let packed = cpu.pack(u64::from_le_bytes(*window[start % 64..].first_chunk().unwrap_or(&[0; 8])));
                 let value = match next - start {
                     9 => packed | u64::from(window[start % 64 + 8]) << 56,
                     len => packed & !(u64::MAX << (7 * len % 64)),
@@ -198,11 +199,11 @@ impl<'a, O: Observer<'a>, C: Cpu> Walker<'a, '_, O, C> {
 
     #[inline(always)]
     fn varint(&mut self, field: &'a Field, value: u64, at: ChunkOffset) {
-        if field.form == Form::Reference {
+        if field.form.is(Form::Reference) {
             self.observer.reference(field, ConstantId(value), at);
-        } else if field.form == Form::Long {
+        } else if field.form.is(Form::Long) {
             self.integer(Some(field), Primitive::Long, value, at);
-        } else if field.form == Form::Int {
+        } else if field.form.is(Form::Int) {
             self.integer(Some(field), Primitive::Int, value, at);
         } else if let Encoding::Primitive(narrow) = field.encoding() {
             self.integer(Some(field), narrow, value, at);
