@@ -198,6 +198,18 @@ impl Packed {
     }
 
     #[inline]
+    pub fn to_bytes(self) -> [u8; 9] {
+        let mut bytes = [self.0; 9];
+        bytes[1..].copy_from_slice(&self.bits().to_le_bytes());
+        bytes
+    }
+
+    #[inline]
+    pub fn from_bytes([tag, bits @ ..]: [u8; 9]) -> Self {
+        Self(tag, u64::from_le_bytes(bits))
+    }
+
+    #[inline]
     pub fn get(self) -> Cell {
         let Self(tag, bits) = self;
         match tag {

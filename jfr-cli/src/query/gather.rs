@@ -11,9 +11,13 @@ use super::cell::Cell;
 use super::eval::{Evaluator, Leaves};
 use super::lexicon::{Import, Lexicon};
 use super::plan::{Grouping, Plan, Slot};
-use super::rows::{MOST_CELLS, Rows};
+use super::rows::Rows;
+use super::spill::{Page, Run};
 use super::syntax::{Across, Arithmetic};
 use super::time::Origin;
+
+/// Rows that take more than this are sorted and put aside.
+const RUN_BYTES: usize = 12 << 20;
 
 /// An event or a sample.
 pub trait Record: Leaves {
@@ -27,8 +31,8 @@ pub struct Gathering {
     pub matched: u64,
     /// The paths that `*` stands for. In a row they follow the plan's outputs, and as leaves its paths.
     pub wildcard: IndexSet<String, RandomState>,
-    /// Whether rows were dropped because there are too many.
-    pub overflowed: bool,
+    /// What came before the `rows`, in file order.
+    runs: Vec<Run>,
     rows: Rows,
     /// Once rows have been pruned, the first sort key of the last that is within the limit.
     bar: Option<Cell>,
@@ -60,7 +64,7 @@ impl Gathering {
             // Without keys there is one group, even of nothing.
             grouping.keys.is_empty().then(|| groups.find(&evaluator.lexicon));
         }
-        Self { evaluator, matched: 0, wildcard, overflowed: false, rows, bar: None, groups }
+        Self { evaluator, matched: 0, wildcard, runs: Vec::new(), rows, bar: None, groups }
     }
 
     #[inline(always)]
@@ -88,10 +92,6 @@ impl Gathering {
     }
 
     fn add_row(&mut self, plan: &Plan, record: &mut impl Record) {
-        self.overflowed |= self.rows.cells.len() > MOST_CELLS;
-        if self.overflowed {
-            return;
-        }
         let Self { evaluator, rows, bar, .. } = self;
         if let (Some(bar), Some(&(output, direction))) = (*bar, plan.order.first()) {
             let key = evaluator.value(&plan.outputs[output], record);
@@ -103,12 +103,33 @@ impl Gathering {
         let wildcard = (plan.paths.len()..).take(self.wildcard.len());
         rows.cells.extend(wildcard.map(|leaf| record.leaf(leaf, &mut evaluator.lexicon).pack()));
         self.prune(plan, 1 << 16);
+        if self.rows.memory() > RUN_BYTES {
+            self.spill(plan);
+        }
+    }
+
+    /// Makes a run of the rows.
+    #[cold]
+    fn spill(&mut self, plan: &Plan) {
+        let lexicon = &self.evaluator.lexicon;
+        let pages = plan.spill.keep(&self.rows, &self.rows.sorted(&plan.order, plan.rows_needed(), lexicon), lexicon);
+        self.runs.push(Run { wildcard: self.wildcard.iter().cloned().collect(), pages });
+        self.rows.cells.clear();
+    }
+
+    /// Does what it can of the work of [`absorb`](Self::absorb), after a thread's last record.
+    pub fn seal(&mut self, plan: &Plan) {
+        self.prune(plan, 0);
+        if self.rows.memory() > RUN_BYTES / 4 {
+            self.spill(plan);
+            self.rows.cells = Vec::new();
+        }
     }
 
     /// Drops the rows that cannot be within the limit, once more than `slack` cells and half of all rows are such.
     #[inline]
-    pub fn prune(&mut self, plan: &Plan, slack: usize) {
-        if let Some(limit) = plan.query.limit.filter(|_| !plan.dialect.mimics_jdk)
+    fn prune(&mut self, plan: &Plan, slack: usize) {
+        if let Some(limit) = plan.rows_needed()
             && self.rows.cells.len() > limit.saturating_mul(2 * self.rows.width).saturating_add(slack)
         {
             self.rows.keep_only(&self.rows.sorted(&plan.order, Some(limit), &self.evaluator.lexicon));
@@ -119,6 +140,10 @@ impl Gathering {
     /// Adds what was gathered of a later part of the input.
     pub fn absorb(&mut self, plan: &Plan, later: Self) {
         self.matched += later.matched;
+        if !later.runs.is_empty() {
+            self.start_afresh(plan);
+            self.runs.extend(later.runs);
+        }
         let mut import = Import::new(&later.evaluator.lexicon, &mut self.evaluator.lexicon, plan.grouping.is_some());
         if let Some(grouping) = &plan.grouping {
             return self.groups.absorb(later.groups, grouping.keys.len(), &mut import);
@@ -126,16 +151,23 @@ impl Gathering {
         let own = plan.outputs.len();
         let wildcard = later.wildcard.into_iter().map(|path| own + self.wildcard.insert_full(path).0);
         let places: Vec<usize> = (0..own).chain(wildcard).collect();
-        self.overflowed |=
-            later.overflowed || (self.rows.len() + later.rows.len()) * (own + self.wildcard.len()) > MOST_CELLS;
-        if !self.overflowed {
-            self.rows.append(&later.rows, &places, &mut import);
-            self.prune(plan, 0);
+        self.rows.append(&later.rows, &places, &mut import);
+        self.prune(plan, 0);
+        if self.rows.memory() + self.evaluator.lexicon.memory() > RUN_BYTES {
+            self.start_afresh(plan);
         }
     }
 
-    /// The rows, not yet sorted.
-    pub fn finish(mut self, plan: &Plan) -> (Rows, Lexicon) {
+    /// Spills the rows and forgets their items. While records are being added, their reader still refers to those.
+    fn start_afresh(&mut self, plan: &Plan) {
+        if self.rows.len() > 0 {
+            self.spill(plan);
+        }
+        (self.evaluator, self.bar) = (Evaluator::new(plan, self.evaluator.origin), None);
+    }
+
+    /// The runs in file order.
+    pub fn finish(mut self, plan: &Plan) -> Vec<Run> {
         if let Some(grouping) = &plan.grouping {
             let slots = self.groups.slots(grouping, &mut self.evaluator);
             for group in 0..self.groups.count {
@@ -147,7 +179,10 @@ impl Gathering {
                 }
             }
         }
-        (self.rows, self.evaluator.lexicon)
+        self.rows.keep_only(&self.rows.sorted(&plan.order, plan.rows_needed(), &self.evaluator.lexicon));
+        let page = Page { rows: self.rows, lexicon: self.evaluator.lexicon };
+        self.runs.push(Run::in_memory(page, self.wildcard.into_iter().collect()));
+        self.runs
     }
 }
 

@@ -34,6 +34,11 @@ pub enum Kind {
     List,
 }
 
+impl Kind {
+    /// In the order of declaration.
+    pub const ALL: [Self; 6] = [Self::Text, Self::Class, Self::Method, Self::Thread, Self::Stack, Self::List];
+}
+
 /// A cell in four bytes, since stacks have millions of them: an item, or with the top bit another kind of value.
 #[derive(Clone, Copy, PartialEq, Eq, Hash)]
 pub struct Member(u32);
@@ -85,6 +90,23 @@ impl Lexicon {
         self.members.extend_from_slice(members);
         self.entries.push(Entry { text_end: self.texts.len(), members_end: self.members.len(), hash, kind });
         Item(self.entries.len() as u32 - 1)
+    }
+
+    /// Adds an item without looking for its equal, and so that no search finds it.
+    #[inline]
+    pub fn append(&mut self, kind: Kind, text: &str, members: &[Member]) -> Cell {
+        Cell::Item(self.push(kind, text, members, 0))
+    }
+
+    /// Each comes after its members.
+    pub fn items(&self) -> impl Iterator<Item = Item> {
+        (0..self.entries.len() as u32).map(Item)
+    }
+
+    /// About how many bytes it holds.
+    #[inline]
+    pub fn memory(&self) -> usize {
+        size_of_val(&*self.entries) + self.texts.len() + size_of_val(&*self.members) + 3 * size_of_val(&*self.values)
     }
 
     #[inline]
@@ -150,17 +172,22 @@ impl Lexicon {
     /// A total order that depends on nothing but the values.
     #[inline]
     pub fn order(&self, a: Cell, b: Cell) -> Ordering {
+        self.order_across(a, self, b)
+    }
+
+    /// The same order, where `b` is of the `other` lexicon.
+    #[inline]
+    pub fn order_across(&self, a: Cell, other: &Self, b: Cell) -> Ordering {
         match (a, b) {
-            (Cell::Item(a), Cell::Item(b)) if a != b => self.order_items(a, b),
+            (Cell::Item(a), Cell::Item(b)) if a != b || !std::ptr::eq(self, other) => self.order_items(a, other, b),
             _ => a.order(b),
         }
     }
 
-    fn order_items(&self, a: Item, b: Item) -> Ordering {
-        self.text(a).cmp(self.text(b)).then_with(|| {
-            let unequal =
-                self.members(a).zip(self.members(b)).map(|(a, b)| self.order(a, b)).find(|order| order.is_ne());
-            unequal.unwrap_or_else(|| self.members(a).len().cmp(&self.members(b).len()))
+    fn order_items(&self, a: Item, other: &Self, b: Item) -> Ordering {
+        self.text(a).cmp(other.text(b)).then_with(|| {
+            let mut orders = self.members(a).zip(other.members(b)).map(|(a, b)| self.order_across(a, other, b));
+            orders.find(|order| order.is_ne()).unwrap_or_else(|| self.members(a).len().cmp(&other.members(b).len()))
         })
     }
 }
@@ -169,20 +196,21 @@ impl Lexicon {
 pub struct Import<'a> {
     from: &'a Lexicon,
     pub into: &'a mut Lexicon,
-    done: Vec<Option<Item>>,
+    /// One more than the number of each item that has been carried over, or 0.
+    done: Vec<u32>,
     /// Whether equal values must become one item. Rows are never grouped, so they can spare the search.
     unifies: bool,
 }
 
 impl<'a> Import<'a> {
     pub fn new(from: &'a Lexicon, into: &'a mut Lexicon, unifies: bool) -> Self {
-        Self { from, into, unifies, done: vec![None; from.entries.len()] }
+        Self { from, into, unifies, done: vec![0; from.entries.len()] }
     }
 
     #[inline]
     pub fn cell(&mut self, cell: Cell) -> Cell {
         let Cell::Item(item) = cell else { return cell };
-        self.done[item.index()].map_or_else(|| self.first_time(item), Cell::Item)
+        self.done[item.index()].checked_sub(1).map_or_else(|| self.first_time(item), |new| Cell::Item(Item(new)))
     }
 
     fn first_time(&mut self, item: Item) -> Cell {
@@ -194,10 +222,10 @@ impl<'a> Import<'a> {
         let members: Vec<Member> = from.members(item).map(carry).collect();
         let cell = match self.unifies {
             true => self.into.intern(from.kind(item), from.text(item), &members),
-            false => Cell::Item(self.into.push(from.kind(item), from.text(item), &members, 0)),
+            false => self.into.append(from.kind(item), from.text(item), &members),
         };
         if let Cell::Item(new) = cell {
-            self.done[item.index()] = Some(new);
+            self.done[item.index()] = new.0 + 1;
         }
         cell
     }

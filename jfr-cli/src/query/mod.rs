@@ -3,6 +3,7 @@
 //! A query's text becomes a tree (`syntax`) and then a `plan`. Workers tie the plan to each chunk's types and read its
 //! events (`input`), `gather` rows or groups, and `run` merges those in file order. Only then are all types known, so
 //! that `table` can check the query against them, and `render` can write the result. A view is a query in `views`.
+//! Rows that would take much memory `spill` into a file as sorted runs, which `merge` reads back.
 
 mod aggregate;
 mod cell;
@@ -11,12 +12,14 @@ mod eval;
 mod gather;
 mod input;
 mod lexicon;
+mod merge;
 mod plan;
 pub(crate) mod render;
 mod rows;
 pub(crate) mod run;
 mod shape;
 pub(crate) mod sieve;
+mod spill;
 pub(crate) mod syntax;
 pub(crate) mod table;
 pub mod time;

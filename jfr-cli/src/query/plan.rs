@@ -1,7 +1,10 @@
 //! Turns a query's tree into what runs for each event and for each group. It needs no recording.
 
+use std::sync::Arc;
+
 use super::cell::Cell;
 use super::lexicon::Lexicon;
+use super::spill::Spill;
 use super::syntax::{Across, Aggregate, Direction, Expr, Literal, Mistake, Node, Operator, Query};
 use super::time::Moment;
 
@@ -52,6 +55,8 @@ pub struct Plan {
     pub order: Vec<(usize, Direction)>,
     /// Whether a literal may stand for a time that depends on the recording.
     pub needs_origin: bool,
+    /// Where all threads put the rows that would take too much memory.
+    pub spill: Arc<Spill>,
 }
 
 #[derive(Default)]
@@ -112,6 +117,7 @@ impl Plan {
             columns: Vec::new(),
             order: Vec::new(),
             needs_origin: false,
+            spill: Arc::default(),
         };
         plan.filter = query.filter.as_ref().map(|filter| plan.for_event(filter)).transpose()?;
 
@@ -152,6 +158,11 @@ impl Plan {
             plan.order.push((place(&mut plan.outputs, Op::Leaf(leaf)), Direction::Ascending));
         }
         Ok(Self { grouping, ..plan })
+    }
+
+    /// How many of the first rows are needed, if not all.
+    pub fn rows_needed(&self) -> Option<usize> {
+        self.query.limit.filter(|_| !self.dialect.mimics_jdk)
     }
 
     fn for_event(&mut self, expr: &Expr) -> Result<Op, Mistake> {

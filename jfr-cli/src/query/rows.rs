@@ -6,9 +6,6 @@ use super::cell::{Cell, Packed};
 use super::lexicon::{Import, Lexicon};
 use super::syntax::Direction;
 
-/// 1.1 GiB.
-pub const MOST_CELLS: usize = 1 << 27;
-
 #[derive(Default)]
 pub struct Rows {
     pub cells: Vec<Packed>,
@@ -23,6 +20,16 @@ impl Rows {
     #[inline]
     pub fn get(&self, row: usize, column: usize) -> Cell {
         self.cells[row * self.width + column].get()
+    }
+
+    #[inline]
+    pub fn row(&self, row: u32) -> &[Packed] {
+        &self.cells[row as usize * self.width..][..self.width]
+    }
+
+    #[inline]
+    pub fn memory(&self) -> usize {
+        size_of_val(&*self.cells)
     }
 
     /// Adds rows whose columns have these `places` here. New columns are null in the rows before.
@@ -78,8 +85,7 @@ impl Rows {
     }
 
     pub fn keep_only(&mut self, rows: &[u32]) {
-        let row = |&row: &u32| &self.cells[row as usize * self.width..][..self.width];
-        self.cells = rows.iter().flat_map(row).copied().collect();
+        self.cells = rows.iter().flat_map(|&row| self.row(row)).copied().collect();
     }
 }
 

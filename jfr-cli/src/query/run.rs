@@ -100,7 +100,7 @@ impl Part {
                     Err(_) => {}
                 }
             }
-            gathering.prune(plan, 0);
+            gathering.seal(plan);
             (gathering, damage)
         };
         let shares = (events / LEAST_SHARE).clamp(1, rayon::current_num_threads() as u64) as usize;

@@ -326,3 +326,52 @@ fn no_defect_stops_a_query() {
         assert!(serde_json::from_str::<Vec<Value>>(&run.out).unwrap().len() > 1);
     }
 }
+
+/// A chunk of `count` events whose `size` runs through 0 to 999 in no order, and whose `path` counts them from `first`.
+fn many(first: u64, count: u64, extra_field: &str) -> Vec<u8> {
+    use jfr_core::schema::{FieldDef, TypeDef};
+    use jfr_core::write::Frame;
+
+    let mut writer = Options::default().event_time(Timestamp::from_nanos(START)).open(Vec::new()).unwrap();
+    let ty = TypeDef::event("app.Many").stack_trace().field(FieldDef::long("size")).field(FieldDef::string("path"));
+    let ty = writer.define(ty.field(FieldDef::long(extra_field))).unwrap();
+    let (class, now) = (writer.class("A").unwrap(), writer.now());
+    let stacks = ["even", "odd"].map(|name| {
+        let method = writer.method(&class, name, "()V").unwrap();
+        writer.stack(&[Frame::new(&method, 1)], false).unwrap()
+    });
+    for nth in first..first + count {
+        let event = writer.event(&ty).put(now).put(&stacks[nth as usize % 2]).put(nth * 7 % 1000);
+        event.put(&*format!("/{nth:06}")).put(5).commit().unwrap();
+    }
+    writer.finish().unwrap()
+}
+
+#[test]
+fn a_result_that_outgrows_memory_keeps_its_values_and_order() {
+    // A chunk that spills, between two that do not and that have another field.
+    let bytes = [many(0, 10, "a"), many(10, 250_000, "b"), many(250_010, 10, "a")].concat();
+    let line = |nth: u64| {
+        let (method, extra) =
+            (["even", "odd"][nth as usize % 2], if (10..250_010).contains(&nth) { ",5" } else { "5," });
+        format!(r#"2027-01-15T08:00:00.000000000Z,"A.{method}()",{},"/{nth:06}",{extra}"#, nth * 7 % 1000)
+    };
+    let mut order: Vec<u64> = (0..250_020).collect();
+    order.sort_by_key(|nth| (nth % 2, std::cmp::Reverse(nth * 7 % 1000)));
+    let expected = Vec::from_iter(order.into_iter().map(line));
+
+    let folder = crate::convert::fixture::Folder::new();
+    let file = folder.save("many.jfr", &bytes);
+    // Without a folder for the temporary file, the rows stay in memory.
+    for (limit, temporary) in [(250_020, ""), (200_000, ""), (250_020, "missing")] {
+        let query = format!("SELECT * FROM Many ORDER BY stackTrace, size DESC LIMIT {limit}");
+        let mut command = command(&["query", "--format", "csv", &query, &file]);
+        let csv = String::from_utf8(command.env("TMPDIR", folder.path(temporary)).output().unwrap().stdout).unwrap();
+        assert!(csv.lines().skip(1).eq(&expected[..limit]), "{}", &csv[..csv.len().min(400)]);
+    }
+
+    let table = run(&["view", "Many", &file]).out;
+    let paths =
+        table.lines().filter_map(|line| line.split_once('/')).map(|(_, rest)| rest[..6].parse::<u64>().unwrap());
+    assert!(paths.take(250_020).eq(0..250_020));
+}

@@ -8,6 +8,7 @@ use jfr_core::model::Timestamp;
 use super::{text, write_rows};
 use crate::java::time::LocalTime;
 use crate::query::cell::Cell;
+use crate::query::lexicon::Lexicon;
 use crate::query::table::{Heading, Table};
 
 /// The labels, made distinct.
@@ -31,19 +32,19 @@ fn time(out: &mut Vec<u8>, nanos: i64) {
 pub fn json(out: &mut impl Write, table: &Table) -> io::Result<()> {
     let keys: Vec<String> = names(table).iter().map(|name| format!("{}:", serde_json::Value::from(&**name))).collect();
     out.write_all(b"[")?;
-    write_rows(out, table, |out, (): &mut (), number| {
+    write_rows(out, table, |out, (): &mut (), number, row| {
         out.extend_from_slice(if number > 0 { b",\n{" } else { b"\n{" });
         for (position, (heading, key)) in table.headings.iter().zip(&keys).enumerate() {
             out.extend((position > 0).then_some(b','));
             out.extend_from_slice(key.as_bytes());
-            json_value(out, table.cell(table.shown[number], heading), heading, table);
+            json_value(out, row.cell(position), heading, row.lexicon());
         }
         out.push(b'}');
     })?;
     out.write_all(b"\n]\n")
 }
 
-fn json_value(out: &mut Vec<u8>, cell: Cell, heading: &Heading, table: &Table) {
+fn json_value(out: &mut Vec<u8>, cell: Cell, heading: &Heading, lexicon: &Lexicon) {
     match cell {
         Cell::Null | Cell::Real(f64::INFINITY) => out.extend_from_slice(b"null"),
         Cell::Bool(truth) => out.extend_from_slice(if truth { b"true" } else { b"false" }),
@@ -52,16 +53,16 @@ fn json_value(out: &mut Vec<u8>, cell: Cell, heading: &Heading, table: &Table) {
             time(out, nanos);
             out.push(b'"');
         }
-        Cell::Item(item) if table.lexicon.is_list(item) => {
+        Cell::Item(item) if lexicon.is_list(item) => {
             out.push(b'[');
-            for (position, member) in table.lexicon.members(item).enumerate() {
+            for (position, member) in lexicon.members(item).enumerate() {
                 out.extend((position > 0).then_some(b','));
-                json_value(out, member, heading, table);
+                json_value(out, member, heading, lexicon);
             }
             out.push(b']');
         }
         // Writing to memory does not fail.
-        Cell::Item(item) => drop(serde_json::to_writer(out, table.lexicon.text(item))),
+        Cell::Item(item) => drop(serde_json::to_writer(out, lexicon.text(item))),
         _ => text::bare(out, cell, heading),
     }
 }
@@ -74,18 +75,19 @@ pub fn csv(out: &mut impl Write, table: &Table) -> io::Result<()> {
         head.push(end(position));
     }
     out.write_all(&head)?;
-    write_rows(out, table, |out, list: &mut Vec<u8>, number| {
+    write_rows(out, table, |out, list: &mut Vec<u8>, _, row| {
+        let lexicon = row.lexicon();
         for (position, heading) in table.headings.iter().enumerate() {
-            match table.cell(table.shown[number], heading) {
-                Cell::Item(item) if table.lexicon.is_list(item) => {
+            match row.cell(position) {
+                Cell::Item(item) if lexicon.is_list(item) => {
                     list.clear();
-                    csv_value(list, Cell::Item(item), heading, table);
+                    csv_value(list, Cell::Item(item), heading, lexicon);
                     csv_text(out, &String::from_utf8_lossy(list));
                 }
-                Cell::Item(item) => csv_text(out, table.lexicon.text(item)),
+                Cell::Item(item) => csv_text(out, lexicon.text(item)),
                 // An empty line is no record to most readers.
                 Cell::Null if table.headings.len() == 1 => csv_text(out, ""),
-                cell => csv_value(out, cell, heading, table),
+                cell => csv_value(out, cell, heading, lexicon),
             }
             out.push(end(position));
         }
@@ -93,18 +95,18 @@ pub fn csv(out: &mut impl Write, table: &Table) -> io::Result<()> {
 }
 
 /// Without quotes.
-fn csv_value(out: &mut Vec<u8>, cell: Cell, heading: &Heading, table: &Table) {
+fn csv_value(out: &mut Vec<u8>, cell: Cell, heading: &Heading, lexicon: &Lexicon) {
     match cell {
         Cell::Null => {}
         Cell::Time(nanos) => time(out, nanos),
-        Cell::Item(item) if table.lexicon.is_list(item) => {
-            for (position, member) in table.lexicon.members(item).enumerate() {
+        Cell::Item(item) if lexicon.is_list(item) => {
+            for (position, member) in lexicon.members(item).enumerate() {
                 out.extend((position > 0).then_some(b'\n'));
-                csv_value(out, member, heading, table);
+                csv_value(out, member, heading, lexicon);
             }
         }
-        Cell::Item(item) => out.extend_from_slice(table.lexicon.text(item).as_bytes()),
-        Cell::Bool(_) => json_value(out, cell, heading, table),
+        Cell::Item(item) => out.extend_from_slice(lexicon.text(item).as_bytes()),
+        Cell::Bool(_) => json_value(out, cell, heading, lexicon),
         _ => text::bare(out, cell, heading),
     }
 }

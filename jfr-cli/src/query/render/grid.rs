@@ -9,7 +9,8 @@ use rayon::prelude::*;
 use super::text::{self, Length, units, width};
 use super::{Options, Truncate, write_rows};
 use crate::query::cell::{Cell, Family};
-use crate::query::table::{Heading, Table};
+use crate::query::lexicon::Lexicon;
+use crate::query::table::{Heading, Row, Table};
 
 /// Unless it is told a width, a view's table takes one within these.
 const NARROWEST: usize = 40;
@@ -47,7 +48,7 @@ pub fn table(out: &mut impl Write, table: &Table, title: Option<&str>, options: 
     if 2 * table.headings.len() > asked.unwrap_or(if table.mimics_jdk { WIDEST } else { usize::MAX }) {
         return writeln!(out, "\nToo many columns to fit width.");
     }
-    let widths = widths(table, asked, options);
+    let widths = widths(table, asked, options)?;
     let total: usize = widths.iter().sum();
     let columns: Vec<Column<'_>> =
         table.headings.iter().zip(widths).map(|(heading, width)| Column::new(heading, width - 1, options)).collect();
@@ -75,18 +76,19 @@ pub fn table(out: &mut impl Write, table: &Table, title: Option<&str>, options: 
     out.write_all(&head)?;
 
     if columns.iter().all(|column| column.lines == 1) {
-        return write_rows(out, table, |out, state, number| one_line(out, state, table.shown[number], &columns, table));
+        return write_rows(out, table, |out, state, _, row| one_line(out, state, row, &columns));
     }
-    write_rows(out, table, |out, sheet: &mut Sheet, number| {
-        columns
-            .iter()
-            .for_each(|column| sheet.add_cell(table.cell(table.shown[number], column.heading), column, table));
+    write_rows(out, table, |out, sheet: &mut Sheet, _, row| {
+        columns.iter().enumerate().for_each(|(at, column)| sheet.add_cell(row.cell(at), column, row.lexicon()));
         sheet.write(out, &columns);
     })
 }
 
 /// Some of the values that a column has had, each with a note. Most columns repeat a few.
-struct Recent<T>([Option<(Cell, T)>; 64]);
+struct Recent<T>([Option<(Identity, T)>; 64]);
+
+/// A cell, with the address of its lexicon if it is an item.
+type Identity = (Cell, usize);
 
 impl<T> Default for Recent<T> {
     fn default() -> Self {
@@ -97,10 +99,11 @@ impl<T> Default for Recent<T> {
 impl<T> Recent<T> {
     /// The cell's note. `make` is called unless it is remembered.
     #[inline]
-    fn note(&mut self, cell: Cell, make: impl FnOnce() -> T) -> &T {
+    fn note(&mut self, cell: Cell, lexicon: &Lexicon, make: impl FnOnce() -> T) -> &T {
+        let identity = (cell, if let Cell::Item(_) = cell { std::ptr::from_ref(lexicon).addr() } else { 0 });
         let slot = &mut self.0[(cell.pack().bits().wrapping_mul(0x9e37_79b9_7f4a_7c15) >> 58) as usize];
-        slot.take_if(|(known, _)| *known != cell);
-        &slot.get_or_insert_with(|| (cell, make())).1
+        slot.take_if(|(known, _)| *known != identity);
+        &slot.get_or_insert_with(|| (identity, make())).1
     }
 }
 
@@ -108,21 +111,22 @@ impl<T> Recent<T> {
 fn one_line(
     out: &mut Vec<u8>,
     (sheet, recent): &mut (Sheet, Vec<Recent<Range<usize>>>),
-    row: u32,
+    row: Row<'_>,
     columns: &[Column<'_>],
-    table: &Table,
 ) {
     recent.resize_with(columns.len(), Recent::default);
-    for (column, recent) in columns.iter().zip(recent) {
-        let cell = match table.cell(row, column.heading) {
-            Cell::Time(nanos) if table.mimics_jdk => Cell::Time(nanos.saturating_sub(nanos.rem_euclid(1_000_000_000))),
+    for (at, (column, recent)) in columns.iter().zip(recent).enumerate() {
+        let cell = match row.cell(at) {
+            Cell::Time(nanos) if column.heading.whole_seconds => {
+                Cell::Time(nanos.saturating_sub(nanos.rem_euclid(1_000_000_000)))
+            }
             cell => cell,
         };
         let start = out.len();
-        let written = recent.note(cell, || {
+        let written = recent.note(cell, row.lexicon(), || {
             // The sheet writes straight into the output.
             std::mem::swap(out, &mut sheet.text);
-            sheet.add_value(cell, column, 1, table);
+            sheet.add_value(cell, column, 1, row.lexicon());
             sheet.line_ends.clear();
             std::mem::swap(out, &mut sheet.text);
             start..out.len()
@@ -141,8 +145,8 @@ fn lines(heading: &Heading, options: &Options) -> usize {
 }
 
 /// The width of each column with the space after it.
-fn widths(table: &Table, asked: Option<usize>, options: &Options) -> Vec<usize> {
-    let needs: Vec<usize> = (table.headings.iter().zip(content_widths(table, options)))
+fn widths(table: &Table, asked: Option<usize>, options: &Options) -> io::Result<Vec<usize>> {
+    let needs: Vec<usize> = (table.headings.iter().zip(content_widths(table, options)?))
         .map(|(heading, content)| {
             let path = if options.shows_paths { width(heading.path.as_bytes()) + 2 } else { 0 };
             1 + content.max(path).max(width(heading.label.as_bytes()))
@@ -150,7 +154,7 @@ fn widths(table: &Table, asked: Option<usize>, options: &Options) -> Vec<usize> 
         .collect();
     let total = match (asked, needs.iter().sum()) {
         (Some(asked), _) => asked,
-        _ if !table.mimics_jdk => return needs.into_iter().map(|need| need.clamp(2, WIDEST_COLUMN + 1)).collect(),
+        _ if !table.mimics_jdk => return Ok(needs.into_iter().map(|need| need.clamp(2, WIDEST_COLUMN + 1)).collect()),
         (None, ..NARROWEST) if needs.len() < 3 => NARROWEST,
         (None, needed) => needed.clamp(USUAL, WIDEST),
     };
@@ -167,45 +171,54 @@ fn widths(table: &Table, asked: Option<usize>, options: &Options) -> Vec<usize> 
             *width += usize::from(if lacking { *width < *need } else { *stretches || to_all });
         }
     }
-    widths
+    Ok(widths)
 }
 
-fn content_widths(table: &Table, options: &Options) -> Vec<usize> {
+fn content_widths(table: &Table, options: &Options) -> io::Result<Vec<usize>> {
     const BLOCK: usize = 4096;
-    let count = if table.mimics_jdk { table.rows.len() } else { table.shown.len() };
-    let measure = |start: usize| {
-        let (mut text, rows) = (Vec::new(), start..count.min(start + BLOCK));
-        let widest = |heading: &Heading| {
-            let (mut widest, mut seen, mut plain, lines) = (0, Recent::default(), 0..=0, lines(heading, options));
-            for row in rows.clone().map(|row| if table.mimics_jdk { row as u32 } else { table.shown[row] }) {
-                let cell = match table.cell(row, heading) {
-                    // All times are equally wide, and a plain number is no wider than one further from zero.
-                    Cell::Time(_) => Cell::Time(0),
-                    Cell::Whole(number) if heading.shape.unit.is_none() => {
-                        plain = number.min(*plain.start())..=number.max(*plain.end());
-                        Cell::Whole(if number < 0 { *plain.start() } else { *plain.end() })
-                    }
-                    cell => cell,
-                };
-                let mut measure = |cell| {
-                    text.clear();
-                    text::cell(&mut text, cell, heading, table, Length::Full);
-                    width(&text)
-                };
-                widest = widest.max(*seen.note(cell, || match cell {
-                    // The JDK measures a stack by its first frame.
-                    Cell::Item(item) if !table.mimics_jdk && lines > 1 && table.lexicon.is_list(item) => {
-                        table.lexicon.members(item).take(lines).map(measure).fold(0, usize::max)
-                    }
-                    _ => measure(cell),
-                }));
-            }
-            widest
-        };
-        table.headings.iter().map(widest).collect::<Vec<_>>()
-    };
     let wider = |a: Vec<usize>, b: Vec<usize>| a.into_iter().zip(b).map(|(a, b)| a.max(b)).collect();
-    (0..count.max(1)).into_par_iter().step_by(BLOCK).map(measure).reduce_with(wider).unwrap_or_default()
+    let measure = |rows: &[Row<'_>]| {
+        let widest = |(column, heading)| {
+            // The JDK measures a stack by its first frame.
+            content_width(rows, column, heading, if table.mimics_jdk { 1 } else { lines(heading, options) })
+        };
+        table.headings.iter().enumerate().map(widest).collect()
+    };
+    let mut widths = vec![0; table.headings.len()];
+    table.each_batch(if table.mimics_jdk { usize::MAX } else { table.shown }, |rows| {
+        widths = rows.par_chunks(BLOCK).map(measure).reduce(|| widths.clone(), wider);
+        Ok(())
+    })?;
+    Ok(widths)
+}
+
+/// With more than one of `lines`, a list has a member on each.
+fn content_width(rows: &[Row<'_>], column: usize, heading: &Heading, lines: usize) -> usize {
+    let (mut widest, mut seen, mut plain, mut text) = (0, Recent::default(), 0..=0, Vec::new());
+    for row in rows {
+        let cell = match row.cell(column) {
+            // All times are equally wide, and a plain number is no wider than one further from zero.
+            Cell::Time(_) => Cell::Time(0),
+            Cell::Whole(number) if heading.shape.unit.is_none() => {
+                plain = number.min(*plain.start())..=number.max(*plain.end());
+                Cell::Whole(if number < 0 { *plain.start() } else { *plain.end() })
+            }
+            cell => cell,
+        };
+        let lexicon = row.lexicon();
+        let mut measure = |cell| {
+            text.clear();
+            text::cell(&mut text, cell, heading, lexicon, Length::Full);
+            width(&text)
+        };
+        widest = widest.max(*seen.note(cell, lexicon, || match cell {
+            Cell::Item(item) if lines > 1 && lexicon.is_list(item) => {
+                lexicon.members(item).take(lines).map(measure).fold(0, usize::max)
+            }
+            _ => measure(cell),
+        }));
+    }
+    widest
 }
 
 impl<'a> Column<'a> {
@@ -239,24 +252,20 @@ fn front(text: &[u8], room: usize) -> (usize, usize) {
 }
 
 impl Sheet {
-    fn add_cell(&mut self, cell: Cell, column: &Column<'_>, table: &Table) {
+    fn add_cell(&mut self, cell: Cell, column: &Column<'_>, lexicon: &Lexicon) {
         match cell {
-            Cell::Item(item) if column.lines > 1 && table.lexicon.is_list(item) => {
-                table
-                    .lexicon
-                    .members(item)
-                    .take(column.lines)
-                    .for_each(|member| self.add_value(member, column, 1, table));
+            Cell::Item(item) if column.lines > 1 && lexicon.is_list(item) => {
+                lexicon.members(item).take(column.lines).for_each(|member| self.add_value(member, column, 1, lexicon));
             }
-            _ => self.add_value(cell, column, column.lines, table),
+            _ => self.add_value(cell, column, column.lines, lexicon),
         }
         self.end_cell();
     }
 
-    fn add_value(&mut self, cell: Cell, column: &Column<'_>, lines: usize, table: &Table) {
+    fn add_value(&mut self, cell: Cell, column: &Column<'_>, lines: usize, lexicon: &Lexicon) {
         for length in [Length::Full, Length::Compact] {
             self.scratch.clear();
-            text::cell(&mut self.scratch, cell, column.heading, table, length);
+            text::cell(&mut self.scratch, cell, column.heading, lexicon, length);
             if self.scratch.len() <= lines * column.width || width(&self.scratch) <= lines * column.width {
                 break;
             }
@@ -333,9 +342,15 @@ pub fn form(out: &mut impl Write, table: &Table, title: &str, options: &Options)
         return writeln!(out, "\nColumns are too wide to fit width {total}.");
     }
     let mut page = format!("\n{title}\n{}\n", "-".repeat(title.len())).into_bytes();
-    for (heading, &row) in table.headings.iter().zip(table.shown.iter().take(1).cycle()) {
-        let (indent, mut value) = (width(heading.label.as_bytes()) + 2, Vec::new());
-        text::cell(&mut value, table.cell(row, heading), heading, table, Length::Full);
+    let mut values = vec![Vec::new(); table.headings.len()];
+    table.each_batch(1, |rows| {
+        for (column, (value, heading)) in values.iter_mut().zip(&table.headings).enumerate() {
+            text::cell(value, rows[0].cell(column), heading, rows[0].lexicon(), Length::Full);
+        }
+        Ok(())
+    })?;
+    for (heading, value) in table.headings.iter().zip(values) {
+        let indent = width(heading.label.as_bytes()) + 2;
         page.push(b'\n');
         text::plain(&mut page, &heading.label);
         page.extend_from_slice(b": ");

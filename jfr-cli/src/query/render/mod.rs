@@ -5,14 +5,13 @@ mod grid;
 mod text;
 
 use std::io::{self, Write};
-use std::ops::Range;
 
 use rayon::prelude::*;
 
 pub use grid::{form, in_columns};
 
 use super::plan::Dialect;
-use super::table::Table;
+use super::table::{Row, Table};
 
 /// How a result is written.
 #[derive(Debug, Clone, Copy, Default, PartialEq, Eq, clap::ValueEnum)]
@@ -77,24 +76,26 @@ impl Options {
 fn write_rows<S: Default>(
     out: &mut impl Write,
     table: &Table,
-    row: impl Fn(&mut Vec<u8>, &mut S, usize) + Sync,
+    row: impl Fn(&mut Vec<u8>, &mut S, usize, Row<'_>) + Sync,
 ) -> io::Result<()> {
     /// A row's text ranges from a few bytes to megabytes, so blocks are sized by those before.
     const BLOCK_BYTES: usize = 256 << 10;
 
-    let block = |numbers: Range<usize>| {
-        let (mut text, mut scratch) = (Vec::new(), S::default());
-        numbers.for_each(|number| row(&mut text, &mut scratch, number));
-        text
-    };
     let (mut done, mut size) = (0, 16);
-    while done < table.shown.len() {
-        let end = table.shown.len().min(done + size * 4 * rayon::current_num_threads());
-        let starts = (done..end).into_par_iter().step_by(size);
-        let texts: Vec<Vec<u8>> = starts.map(|start| block(start..end.min(start + size))).collect();
-        texts.iter().try_for_each(|text| out.write_all(text))?;
-        let largest = texts.iter().map(Vec::len).fold(1, usize::max);
-        (done, size) = (end, (size * BLOCK_BYTES / largest).clamp(1, 4 * size));
-    }
-    Ok(())
+    table.each_batch(table.shown, |mut rows| {
+        while let Some(round) = rows.split_off(..rows.len().min(size * 4 * rayon::current_num_threads()))
+            && !round.is_empty()
+        {
+            let block = |(nth, rows): (usize, &[Row<'_>])| {
+                let (mut text, mut scratch) = (Vec::new(), S::default());
+                (done + nth * size..).zip(rows).for_each(|(number, own)| row(&mut text, &mut scratch, number, *own));
+                text
+            };
+            let texts: Vec<Vec<u8>> = round.par_chunks(size).enumerate().map(block).collect();
+            texts.iter().try_for_each(|text| out.write_all(text))?;
+            let largest = texts.iter().map(Vec::len).fold(1, usize::max);
+            (done, size) = (done + round.len(), (size.min(round.len()) * BLOCK_BYTES / largest).clamp(1, 4 * size));
+        }
+        Ok(())
+    })
 }

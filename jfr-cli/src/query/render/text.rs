@@ -7,8 +7,8 @@ use jfr_core::model::{Timespan, Timestamp, Unit};
 use crate::java::time::LocalTime;
 use crate::java::{number, quantity};
 use crate::query::cell::Cell;
-use crate::query::lexicon::{Item, Kind};
-use crate::query::table::{Heading, Table};
+use crate::query::lexicon::{Item, Kind, Lexicon};
+use crate::query::table::Heading;
 use crate::query::time::reader_offset_seconds;
 
 /// Whether names are shortened, because they do not fit.
@@ -30,7 +30,7 @@ pub fn units(byte: u8) -> usize {
     usize::from(byte & 0xc0 != 0x80) + usize::from(byte >= 0xf0)
 }
 
-pub fn cell(out: &mut Vec<u8>, value: Cell, heading: &Heading, table: &Table, length: Length) {
+pub fn cell(out: &mut Vec<u8>, value: Cell, heading: &Heading, lexicon: &Lexicon, length: Length) {
     match value {
         Cell::Null => out.extend_from_slice(heading.style.missing.as_deref().unwrap_or("N/A").as_bytes()),
         Cell::Bool(truth) => out.extend_from_slice(if truth { b"true" } else { b"false" }),
@@ -39,12 +39,12 @@ pub fn cell(out: &mut Vec<u8>, value: Cell, heading: &Heading, table: &Table, le
         Cell::Time(nanos) => {
             let time = Timestamp::from_nanos(nanos.into());
             LocalTime::new(time, reader_offset_seconds(time)).write_clock(out);
-            if !table.mimics_jdk {
+            if !heading.whole_seconds {
                 out.push(b'.');
                 out.extend_from_slice(&number::digits::<3>((nanos.rem_euclid(1_000_000_000) / 1_000_000) as u32));
             }
         }
-        Cell::Item(found) => item(out, found, heading, table, length),
+        Cell::Item(found) => item(out, found, heading, lexicon, length),
         Cell::Whole(_) | Cell::Huge(_) | Cell::Real(_) => amount(out, value, heading),
     }
 }
@@ -54,14 +54,14 @@ pub fn plain(out: &mut Vec<u8>, text: &str) {
     out.extend(text.bytes().map(|byte| if matches!(byte, b'\n' | b'\r' | b'\t') { b' ' } else { byte }));
 }
 
-fn item(out: &mut Vec<u8>, item: Item, heading: &Heading, table: &Table, length: Length) {
-    let (lexicon, text) = (&table.lexicon, table.lexicon.text(item));
+fn item(out: &mut Vec<u8>, item: Item, heading: &Heading, lexicon: &Lexicon, length: Length) {
+    let text = lexicon.text(item);
     match (lexicon.kind(item), length) {
         (kind @ (Kind::Stack | Kind::List), _) => {
             let members = lexicon.members(item).take(if kind == Kind::Stack { 1 } else { usize::MAX });
             for (position, member) in members.enumerate() {
                 out.extend_from_slice(if position > 0 { b", " } else { b"" });
-                cell(out, member, heading, table, length);
+                cell(out, member, heading, lexicon, length);
             }
         }
         (Kind::Class, Length::Compact) => plain(out, text.rsplit('.').next().unwrap_or(text)),

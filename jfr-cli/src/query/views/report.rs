@@ -83,7 +83,7 @@ impl Report {
         let (has_matches, is_experimental) = (search.has_matches(), search.catalog.is_experimental);
         let mut table = search.into_table()?;
         if !has_matches {
-            table.shown.clear();
+            table.shown = 0;
         }
         Ok(Self {
             name: name.into(),
@@ -120,7 +120,7 @@ impl Report {
     }
 
     pub fn is_empty(&self) -> bool {
-        self.table.shown.is_empty()
+        self.table.shown == 0
     }
 
     /// Marks the title as the JDK does where an event type is asked for by name, which it then marks once more.
