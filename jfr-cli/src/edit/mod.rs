@@ -1,5 +1,6 @@
 //! What the commands that make one recording of others share, and the parts of `scrub`.
 
+mod clues;
 pub mod parts;
 pub mod pass;
 pub mod redact;

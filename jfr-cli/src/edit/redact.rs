@@ -18,16 +18,18 @@ pub struct Pattern {
     regex: Regex,
     /// The group to replace; 0 is the whole match.
     group: usize,
+    /// If they are known: texts of which each match holds one, in any letter case.
+    pub(super) clues: Option<Vec<String>>,
 }
 
 impl Pattern {
     pub fn whole(regex: Regex) -> Self {
-        Self { regex, group: 0 }
+        Self { regex, group: 0, clues: None }
     }
 
     /// What stands around the first group only says where it counts.
-    pub fn first_group(regex: Regex) -> Self {
-        Self { regex, group: 1 }
+    pub(super) fn first_group(regex: Regex, clues: Vec<String>) -> Self {
+        Self { regex, group: 1, clues: Some(clues) }
     }
 
     fn find(&self, text: &str, found: &mut Vec<Range<usize>>) {

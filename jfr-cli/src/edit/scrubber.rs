@@ -7,6 +7,7 @@ use jfr_core::Chunk;
 use jfr_core::model::{Field, Known, Metadata, Primitive, Type, TypeKind};
 use jfr_core::rewrite::{Edit, Filter, Replacement, Replacer};
 
+use super::clues::Clues;
 use super::redact::{Kind, MARK, Redactor};
 use super::secrets;
 use super::selection::Selection;
@@ -14,8 +15,9 @@ use super::selection::Selection;
 #[derive(Clone)]
 pub struct Scrubber {
     pub selection: Arc<Selection>,
-    pub redactor: Arc<Redactor>,
-    pub secrets: bool,
+    pub(super) redactor: Arc<Redactor>,
+    pub(super) clues: Arc<Clues>,
+    secrets: bool,
     has_redacted: Arc<AtomicBool>,
     /// For plain text and for symbols.
     replacers: [Replacer; 2],
@@ -24,13 +26,16 @@ pub struct Scrubber {
 impl Scrubber {
     pub fn new(selection: Selection, redactor: Redactor, secrets: bool) -> Self {
         let (redactor, has_redacted) = (Arc::new(redactor), Arc::new(AtomicBool::new(false)));
+        let clues = Arc::new(Clues::of(&redactor));
         let replacers = [Kind::Plain, Kind::Symbol].map(|kind| -> Replacer {
-            let (redactor, has_redacted) = (Arc::clone(&redactor), Arc::clone(&has_redacted));
+            let (redactor, clues, has_redacted) =
+                (Arc::clone(&redactor), Arc::clone(&clues), Arc::clone(&has_redacted));
             Arc::new(move |value| {
-                noted(&has_redacted, redactor.redact(&value.as_text()?.to_str(), kind)).map(Replacement::Text)
+                let text = value.as_text().filter(|text| clues.point_to(*text))?;
+                noted(&has_redacted, redactor.redact(&text.to_str(), kind)).map(Replacement::Text)
             })
         });
-        Self { selection: Arc::new(selection), redactor, secrets, has_redacted, replacers }
+        Self { selection: Arc::new(selection), redactor, clues, secrets, has_redacted, replacers }
     }
 
     pub fn has_redacted(&self) -> bool {

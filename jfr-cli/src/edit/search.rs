@@ -107,7 +107,7 @@ impl<'a> Observer<'a> for Finder<'a> {
         let is_blanked = || field.is_some_and(|field| self.blanked.contains(&field.serial()));
         match string {
             StoredString::Text(text) if is_blanked() => self.found |= text != MARK,
-            StoredString::Text(text) => {
+            StoredString::Text(text) if self.scrubber.clues.point_to(text) => {
                 let (text, kind) =
                     (text.to_str(), field.map_or(Kind::Plain, |field| kind_of(&metadata[field.owner()])));
                 self.found |= !self.scrubber.redactor.left_in(&text, kind).is_empty() && !STAND_INS.contains(&&*text);

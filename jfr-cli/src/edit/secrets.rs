@@ -8,6 +8,7 @@ use jfr_core::source::Source;
 use jfr_core::{Chunk, Event};
 use regex::{Regex, RegexBuilder};
 
+use super::clues::clue_to;
 use super::redact::Pattern;
 
 /// By simple name, since the prefix of the JDK's types has changed.
@@ -45,6 +46,7 @@ const PASSWORD_BYTES: usize = 6;
 
 const HOME: &str =
     r#"(?:^|[^[:word:].-])(?:(?:/var|/export|/usr)?/home/|/Users/|[A-Za-z]:[/\\]+Users[/\\]+)([^/\\\s:;,'"()\[\]]+)"#;
+const HOME_CLUES: [&str; 3] = ["/home/", "/Users", r"\Users"];
 
 static RULES: LazyLock<[Regex; 5]> = LazyLock::new(|| {
     [
@@ -139,15 +141,17 @@ impl Learned {
             texts.sort_by_key(|text| std::cmp::Reverse(text.len()));
             let escaped: Vec<String> = texts.iter().map(|text| regex::escape(text)).collect();
             let pattern = format!("{before}({}){after}", escaped.join("|"));
-            (!texts.is_empty()).then(|| RegexBuilder::new(&pattern).size_limit(64 << 20).build())
+            let regex = (!texts.is_empty()).then(|| RegexBuilder::new(&pattern).size_limit(64 << 20).build())?;
+            Some(regex.map(|regex| Pattern::first_group(regex, texts.iter().map(|text| clue_to(text)).collect())))
         };
-        let regexes = [
+        let [_, _, home, in_address, _] = &*RULES;
+        let patterns = [
             any_of(names.chain(words).collect(), "(?i)(?:^|[^[:alnum:]])", "(?:[^[:alnum:]]|$)"),
             any_of(others, "", ""),
-            Some(Ok(RULES[2].clone())),
-            Some(Ok(RULES[3].clone())),
+            Some(Ok(Pattern::first_group(home.clone(), HOME_CLUES.map(String::from).into()))),
+            Some(Ok(Pattern::first_group(in_address.clone(), vec!["://".into()]))),
         ];
-        regexes.into_iter().flatten().map(|regex| regex.map(Pattern::first_group)).collect()
+        patterns.into_iter().flatten().collect()
     }
 }
 
