@@ -21,6 +21,9 @@ const EVENTS: [&str; 6] = [
     "ProcessStart",
 ];
 
+/// async-profiler's list of the machine's processes, with their command lines.
+const PROFILERS_PROCESSES: &str = "profiler.ProcessSample";
+
 /// The fields that hold arguments or host names, in events that are of use without them.
 const FIELDS: [(&str, &[&str]); 8] = [
     ("JVMInformation", &["jvmArguments", "jvmFlags", "javaArguments"]),
@@ -34,8 +37,13 @@ const FIELDS: [(&str, &[&str]); 8] = [
 ];
 
 /// The events that may give a name or a password away, with the field that says what their `value` is.
-const KEYED: [(&str, &str); 3] =
-    [("InitialEnvironmentVariable", "key"), ("InitialSystemProperty", "key"), ("ProfilerSetting", "name")];
+const KEYED: [(&str, &str); 5] = [
+    ("InitialEnvironmentVariable", "key"),
+    ("InitialSystemProperty", "key"),
+    ("InitialSecurityProperty", "key"),
+    ("SecurityPropertyModification", "key"),
+    ("ProfilerSetting", "name"),
+];
 
 /// Names that tell nothing of anyone, and that other text is full of.
 const COMMON: [&str; 12] =
@@ -51,16 +59,16 @@ const HOME_CLUES: [&str; 3] = ["/home/", "/Users", r"\Users"];
 static RULES: LazyLock<[Regex; 5]> = LazyLock::new(|| {
     [
         r"(?i)^(user|logname|username|sudo_user|user\.name|host|hostname|host name|computername|.*\.host_?name)$",
-        r"(?i)pass(word|wd|phrase)|[._-](pass|pwd|key|auth)$|secret|token|credential|(api|access|private)[._-]?key",
+        r"(?i)pass(word|wd|phrase)|(^|[._-]|store|key)(pass|pwd|key|auth)$|secret|token|credential|(api|access|private)[._-]?key",
         HOME,
-        r"://[^/\s:@]*:([^/\s@]+)@",
-        r#"(?:-D|--)?([[:word:].-]+)=([^\s,;&"']+)|--([[:word:].-]+)\s+([^\s-]\S*)"#,
+        r"://[^/\s:@]*:([^/\s@]+(?:@[^/\s@,;?&]+)*)@",
+        r#"(?:-D|--)?([[:word:].-]+)=("[^"]+"|'[^']+'|[^\s,;&"']+)|--([[:word:].-]+)\s+("[^"]+"|'[^']+'|[^\s-]\S*)"#,
     ]
     .map(|rule| rule.parse().expect("it is tested"))
 });
 
 pub fn removes(ty: &Type) -> bool {
-    EVENTS.contains(&ty.simple_name()) && is_jdks(ty)
+    (EVENTS.contains(&ty.simple_name()) && is_jdks(ty)) || ty.name() == PROFILERS_PROCESSES
 }
 
 pub fn blanks(metadata: &Metadata, field: &Field) -> bool {
@@ -94,7 +102,9 @@ impl Learned {
     fn from_chunk(chunk: &Chunk) -> Self {
         let mut learned = Self::default();
         let key_of = |ty: &Type| KEYED.iter().find(|(name, _)| *name == ty.simple_name()).map(|(_, key)| *key);
-        let has_arguments = |ty: &Type| ty.simple_name() == "JVMInformation" || ty.simple_name().ends_with("Agent");
+        let has_arguments = |ty: &Type| {
+            matches!(ty.simple_name(), "JVMInformation" | "ProcessStart") || ty.simple_name().ends_with("Agent")
+        };
         for event in chunk.events().of_types(|ty| key_of(ty).is_some() || has_arguments(ty)).flatten() {
             let text = |event: &Event<'_>, field| Some(event.get(field)?.as_text()?.to_string());
             if let Some((key, value)) = key_of(event.ty()).and_then(|key| text(&event, key)).zip(text(&event, "value"))
@@ -108,11 +118,13 @@ impl Learned {
 
     fn setting(&mut self, key: &str, value: &str) {
         let ([names_someone, names_password, ..], value) = (&*RULES, value.trim());
+        // In a shell this is the working directory, and in a database's address the password.
+        let is_folder = key == "PWD" && value.contains(['/', '\\']);
         if names_someone.is_match(key) {
             // Of `web7.example.com` also `web7`, but not the `10` of an address.
             let first = value.split('.').next().filter(|first| first.contains(char::is_alphabetic));
             self.names.extend([Some(value), first].into_iter().flatten().map(str::to_lowercase));
-        } else if names_password.is_match(key) {
+        } else if names_password.is_match(key) && !is_folder {
             self.passwords.insert(value.into());
         }
     }
@@ -126,7 +138,9 @@ impl Learned {
         let mut at = 0;
         while let Some(found) = settings.captures_at(text, at) {
             let Some((key, value)) = found.get(1).zip(found.get(2)).or(found.get(3).zip(found.get(4))) else { break };
-            self.setting(key.as_str(), value.as_str());
+            let unquoted =
+                ['"', '\''].iter().find_map(|&quote| value.as_str().strip_prefix(quote)?.strip_suffix(quote));
+            self.setting(key.as_str(), unquoted.unwrap_or(value.as_str()));
             at = if value.len() < 1024 { value.start() } else { value.end() };
         }
     }

@@ -168,3 +168,41 @@ fn neither_damage_nor_a_wrong_name_leaves_or_replaces_a_file() {
     assert_eq!(run(&["scrub", "jdk25.jfr", "out.txt"]).status, 1);
     assert!(read("jdk25.jfr") == whole && !Path::exists(&jfr_testdata::path("out.txt")));
 }
+
+#[test]
+fn secrets_are_learned_and_found_in_every_spelling() {
+    let mut chunk = Chunk::at(0);
+    let mut event = |ty: &str, names: &str, values: &[&str]| {
+        let names: String = names.split(' ').map(|name| format!(", String {name}")).collect();
+        chunk.declare_event(ty, &format!("long startTime @Timestamp=TICKS{names}"));
+        let (first, second) = (values[0], values.get(1).copied());
+        let simple = ty.rsplit('.').next().unwrap();
+        match second {
+            Some(second) => chunk.event(simple, fields![9i64, first, second]),
+            None => chunk.event(simple, fields![9i64, first]),
+        };
+    };
+    let options =
+        r#"-Ddb.password="two words" --token 'qu0ted-1' -Durl=jdbc:db;PWD=0dbc-pw -Dhost=shop.cart -Duser=Zoë"#;
+    event("jdk.InitialEnvironmentVariable", "key value", &["JAVA_OPTS", options]);
+    event("jdk.InitialSecurityProperty", "key value", &["pkcs11.storepass", "st0re-pw"]);
+    event("jdk.ProcessStart", "command", &["mysql --password=ch1ld-pw"]);
+    event("profiler.ProcessSample", "cmdLine", &["backup --to elsewhere"]);
+    let said = [
+        ("two words, qu0ted-1", "[REDACTED], [REDACTED]"),
+        ("0dbc-pw", "[REDACTED]"),
+        ("st0re-pw", "[REDACTED]"),
+        ("cannot run ch1ld-pw", "cannot run [REDACTED]"),
+        ("amqp://guest:p@ss@mq/a", "amqp://guest:[REDACTED]@mq/a"),
+        ("SHOP.CART", "[REDACTED]"),
+        ("ZOË", "[REDACTED]"),
+        ("C:/Users/cy", "C:/Users/[REDACTED]"),
+    ];
+    chunk.declare_event("app.Said", "long startTime @Timestamp=TICKS, String message");
+    said.iter().for_each(|(message, _)| _ = chunk.event("Said", fields![9i64, *message]));
+
+    let clean = scrubbed(&["--secrets"], &chunk.bytes());
+    let printed = output_for(&["print", "--events", "Said"], &clean);
+    assert_eq!(values(&printed, "message"), said.map(|(_, redacted)| format!("\"{redacted}\"")));
+    assert_eq!(["elsewhere", "shop/Cart"].map(|text| mentions(&clean, text)), [false; 2]);
+}
