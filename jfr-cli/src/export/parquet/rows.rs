@@ -27,6 +27,11 @@ static PROPERTIES: LazyLock<Arc<WriterProperties>> = LazyLock::new(|| {
     Arc::new(properties.build())
 });
 
+/// A chunk holds a pooled text once. Once a dictionary is full, the column would hold it again for each event.
+static TEXT_PROPERTIES: LazyLock<Arc<WriterProperties>> = LazyLock::new(|| {
+    Arc::new(WriterProperties::clone(&PROPERTIES).into_builder().set_dictionary_page_size_limit(256 << 20).build())
+});
+
 /// One value of one column.
 #[derive(Debug, Clone)]
 pub enum Cell {
@@ -83,7 +88,8 @@ impl Column {
     fn encode(self, descriptor: &ColumnDescPtr) -> Result<(Bytes, ColumnCloseResult)> {
         let mut sink = TrackedWrite::new(Vec::new());
         let pages = Box::new(SerializedPageWriter::new(&mut sink));
-        let mut writer = get_column_writer(Arc::clone(descriptor), Arc::clone(&PROPERTIES), pages);
+        let properties = if self.texts.is_empty() { &PROPERTIES } else { &TEXT_PROPERTIES };
+        let mut writer = get_column_writer(Arc::clone(descriptor), Arc::clone(properties), pages);
         let definitions = (descriptor.max_def_level() > 0).then_some(&self.definitions[..]);
         let repetitions = (descriptor.max_rep_level() > 0).then_some(&self.repetitions[..]);
         match &mut writer {

@@ -162,3 +162,22 @@ fn options_for_samples_are_refused() {
         run(&["convert", "--to", "parquet", "jdk25.jfr", "--output", &Folder::new().path("out"), "--from", "1s"]);
     assert!(refused.status == 2 && refused.err.contains("--from chooses samples"), "{}", refused.err);
 }
+
+#[test]
+fn long_texts_that_repeat_are_stored_once() {
+    let mut random = fastrand::Rng::with_seed(1);
+    let names = [(); 3].map(|()| String::from_iter((0..600_000).map(|_| random.alphabetic())));
+    let mut writer = jfr_core::write::Options::default().open(Vec::new()).unwrap();
+    let ty = jfr_core::schema::TypeDef::event("app.Load");
+    let ty = writer.define(ty.field(jfr_core::schema::FieldDef::reference("loaded", "java.lang.Class"))).unwrap();
+    let (classes, now) = (names.each_ref().map(|name| writer.class(name.as_str()).unwrap()), writer.now());
+    (0..60).for_each(|nth| writer.event(&ty).put(now).put(&classes[nth % 3]).commit().unwrap());
+
+    let folder = Folder::new();
+    let dataset = folder.path("dataset");
+    convert(&[&folder.save("in.jfr", &writer.finish().unwrap())], &dataset);
+    let bytes: u64 = files(&dataset).iter().map(|file| file.metadata().unwrap().len()).sum();
+    assert!(bytes < 2_500_000, "{bytes}");
+    let loaded = rows(&dataset, "events/app.Load");
+    assert!(loaded.iter().map(|row| row["loaded"].as_str().unwrap()).eq(names.iter().cycle().take(60)));
+}
