@@ -1,9 +1,11 @@
 //! The Firefox Profiler's processed format, with a track for each thread.
 
+use std::collections::BTreeMap;
 use std::io::{self, Write};
 
 use foldhash::HashMap;
 use fxprof_processed_profile as fx;
+use serde_json::value::RawValue;
 
 use crate::profile::{FrameType, Kind, Profile, Profiles, Sample, Unit};
 
@@ -28,6 +30,7 @@ fn category(ty: FrameType) -> (&'static str, fx::CategoryColor) {
 /// The samples must have their times.
 pub fn write(out: &mut dyn Write, profiles: &Profiles, profile: &Profile) -> io::Result<()> {
     let tables = &profiles.tables;
+    let is_cpu_time = profile.kind == Kind::Cpu && profile.unit == Unit::Nanoseconds;
     // A lock can have been waited for, or an object allocated, before the recording started.
     let start = profile.samples().map(|sample| sample.time).fold(profiles.time.start, i64::min);
     let at = |time: i64| fx::Timestamp::from_nanos_since_reference(time.abs_diff(start));
@@ -90,7 +93,6 @@ pub fn write(out: &mut dyn Write, profiles: &Profiles, profile: &Profile) -> io:
                     nanos / MILLI
                 }
             };
-            let is_cpu_time = profile.kind == Kind::Cpu && profile.unit == Unit::Nanoseconds;
             let (mut cpu, most) = (if is_cpu_time { *value } else { 0 }, i32::MAX as u64);
             for piece in 0..weight.div_ceil(most).clamp(1, MOST_PIECES) {
                 let cpu = fx::CpuDelta::from_nanos(std::mem::take(&mut cpu));
@@ -100,8 +102,22 @@ pub fn write(out: &mut dyn Write, profiles: &Profiles, profile: &Profile) -> io:
     }
     // The many small writes are much cheaper on a writer of known type.
     let mut out = io::BufWriter::with_capacity(1 << 20, out);
-    serde_json::to_writer(&mut out, &own)?;
+    if is_cpu_time { serde_json::to_writer(&mut out, &own) } else { write_without_cpu_time(&mut out, own) }?;
     out.flush()
+}
+
+/// Where a profile has `sampleUnits`, a track is as high as its use of the CPU, and so would be blank. The crate always
+/// writes them.
+fn write_without_cpu_time(out: impl Write, profile: fx::Profile) -> serde_json::Result<()> {
+    type Members<'a> = BTreeMap<&'a str, &'a RawValue>;
+    let text = serde_json::to_string(&profile)?;
+    drop(profile);
+    let mut members: Members<'_> = serde_json::from_str(&text)?;
+    let mut meta: Members<'_> = serde_json::from_str(members["meta"].get())?;
+    meta.remove("sampleUnits");
+    let meta = serde_json::value::to_raw_value(&meta)?;
+    members.insert("meta", &meta);
+    serde_json::to_writer(out, &members)
 }
 
 fn weight_type(profile: &Profile) -> fx::WeightType {

@@ -3,14 +3,14 @@
 use std::io::{self, Write};
 
 use foldhash::fast::RandomState;
-use indexmap::IndexSet;
+use indexmap::{IndexMap, IndexSet};
 use opentelemetry_proto::tonic::common::v1::any_value::Value;
 use opentelemetry_proto::tonic::common::v1::{AnyValue, InstrumentationScope};
 use opentelemetry_proto::tonic::profiles::v1development as otlp;
 use prost::Message;
 
 use super::symbols::{Strings, Symbols, signed, type_names};
-use crate::profile::{Profile, Profiles, Sample, StackId};
+use crate::profile::{Profile, Profiles, Sample};
 
 /// An attribute's value.
 #[derive(Clone, Copy, PartialEq, Eq, Hash)]
@@ -35,8 +35,16 @@ pub fn write(out: &mut dyn Write, profiles: &Profiles, profile: &Profile) -> io:
     let Symbols { mut strings, functions, locations, frames, no_stack, samples } = Symbols::new(tables, profile);
     let (mut stacks, mut links, mut attributes) = Default::default();
 
-    // One sum for each sample, without times: Pyroscope refuses a value for each timestamp.
-    let samples = samples.into_iter().map(|Sample { key, value, .. }| {
+    // Stacks that differ only in how their frames ran are one here, and so are their samples.
+    let mut stack_numbers = vec![0; tables.stacks.len()];
+    let mut sums: IndexMap<(i32, Vec<i32>, i32), u64, RandomState> = IndexMap::default();
+    for Sample { key, value, .. } in samples {
+        let stack_number = &mut stack_numbers[key.stack.index()];
+        if *stack_number == 0 {
+            let stack = &tables[key.stack].frames;
+            let numbers = stack.iter().map(|frame| frames[frame.index()]).chain(stack.is_empty().then_some(no_stack));
+            *stack_number = number(&mut stacks, Vec::from_iter(numbers.map(u32::cast_signed)));
+        }
         let thread = key.thread.map(|id| &tables[id]);
         let name = |id: Option<_>| id.map(|id| Attribute::Text(&tables.names[id]));
         let own = [
@@ -48,13 +56,17 @@ pub fn write(out: &mut dyn Write, profiles: &Profiles, profile: &Profile) -> io:
             ("jfr.root_span_id", (key.root_span != 0).then_some(Attribute::Span(key.root_span))),
         ];
         let own = own.into_iter().filter_map(|(key, value)| Some(number(&mut attributes, (key, value?))));
-        otlp::Sample {
-            attribute_indices: own.collect(),
-            stack_index: number(&mut stacks, key.stack),
-            link_index: if key.span == 0 { 0 } else { number(&mut links, key.span) },
-            values: vec![signed(value)],
-            timestamps_unix_nano: Vec::new(),
-        }
+        let link = if key.span == 0 { 0 } else { number(&mut links, key.span) };
+        let sum = sums.entry((*stack_number, own.collect(), link)).or_default();
+        *sum = sum.saturating_add(value);
+    }
+    // Without times: Pyroscope refuses a value for each timestamp.
+    let samples = sums.into_iter().map(|((stack_index, attribute_indices, link_index), value)| otlp::Sample {
+        stack_index,
+        attribute_indices,
+        link_index,
+        values: vec![signed(value)],
+        timestamps_unix_nano: Vec::new(),
     });
     let [_, name] = type_names(profile);
     let [type_strindex, unit_strindex] = [name, profile.unit.name()].map(|text| strings.index(text) as i32);
@@ -70,11 +82,6 @@ pub fn write(out: &mut dyn Write, profiles: &Profiles, profile: &Profile) -> io:
         ..Default::default()
     };
 
-    let stack = |id: StackId| {
-        let stack = &tables[id].frames;
-        let numbers = stack.iter().map(|frame| frames[frame.index()]).chain(stack.is_empty().then_some(no_stack));
-        otlp::Stack { location_indices: numbers.map(u32::cast_signed).collect() }
-    };
     let location = |(function, line): (u32, u32)| otlp::Location {
         lines: vec![otlp::Line { function_index: function as i32, line: line.into(), column: 0 }],
         ..Default::default()
@@ -93,7 +100,7 @@ pub fn write(out: &mut dyn Write, profiles: &Profiles, profile: &Profile) -> io:
         function_table: table(functions.into_iter().map(function)),
         link_table: std::iter::once(0).chain(links).map(link).collect(),
         attribute_table: table(attributes.into_iter().map(|(key, value)| attribute(key, value, &mut strings))),
-        stack_table: table(stacks.into_iter().map(stack)),
+        stack_table: table(stacks.into_iter().map(|location_indices| otlp::Stack { location_indices })),
         string_table: strings.into_list(),
     };
     let scope = InstrumentationScope {

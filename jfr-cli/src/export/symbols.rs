@@ -83,7 +83,9 @@ impl Function {
             return Self { name, system_name: 0, file: strings.index(&method.class) };
         }
         // Recordings do not name source files. This is where javac wants the class.
-        let outer = method.class.split('$').next().unwrap_or_default();
+        let simple = method.class.rfind('/').map_or(0, |slash| slash + 1);
+        let nested = method.class.match_indices('$').map(|(at, _)| at).find(|at| *at > simple);
+        let outer = &method.class[..nested.unwrap_or(method.class.len())];
         let system_name = strings.index(&[&method.stored_name(), &*method.descriptor].concat());
         Self { name, system_name, file: strings.index(&format!("{outer}.java")) }
     }

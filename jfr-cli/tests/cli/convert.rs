@@ -213,6 +213,41 @@ fn firefox_keeps_threads_times_and_weights() {
     }
 }
 
+#[cfg(feature = "firefox")]
+#[test]
+fn firefox_scales_tracks_by_cpu_time_only_where_there_is_some() {
+    let profile = |kind, recording: &[u8]| {
+        serde_json::from_slice::<serde_json::Value>(&exported(&["firefox", "--kind", kind], recording)).unwrap()
+    };
+    let cpu = profile("cpu", &traced());
+    assert_eq!(cpu["meta"]["sampleUnits"]["threadCPUDelta"], "µs");
+    assert_eq!(cpu["threads"][0]["samples"]["threadCPUDelta"], json!([4000]));
+
+    let recording = Chunk::of_profiler(0).samples(1, "A.a").event("datadog.MethodSample", "A.b", json!({})).bytes();
+    for (kind, product) in [("cpu", "Java: CPU"), ("wall", "Java: Wall clock")] {
+        let meta = profile(kind, &recording)["meta"].take();
+        assert_eq!((meta.get("sampleUnits"), &meta["product"]), (None, &json!(product)));
+    }
+}
+
+#[cfg(feature = "otlp")]
+#[test]
+fn otlp_has_one_stack_and_sample_however_the_frames_ran() {
+    use opentelemetry_proto::tonic::profiles::v1development::ProfilesData;
+
+    let sample = |ty| {
+        let method = json!({"type": {"name": "jdk/proxy1/$Proxy7$In"}, "name": "run", "descriptor": "()V"});
+        json!({"stackTrace": {"frames": [{"method": method, "lineNumber": 3, "type": ty}]}})
+    };
+    let add = |chunk: Chunk, ty| chunk.event("jdk.ExecutionSample", "", sample(ty));
+    let recording = ["Interpreted", "Inlined", "Inlined"].into_iter().fold(Chunk::of_jvm(0), add).bytes();
+    let data = ProfilesData::decode(&exported(&["otlp"], &recording)[..]).unwrap();
+    let (tables, profile) = (data.dictionary.unwrap(), &data.resource_profiles[0].scope_profiles[0].profiles[0]);
+    assert_eq!(Vec::from_iter(profile.samples.iter().map(|sample| &*sample.values)), [[3]]);
+    assert_eq!(tables.stack_table.len(), 2);
+    assert_eq!(tables.string_table[tables.function_table[1].filename_strindex as usize], "jdk/proxy1/$Proxy7.java");
+}
+
 #[test]
 fn a_damaged_recording_gives_what_can_be_read() {
     let recording = [traced(), b"FLR\0 and nothing".into()].concat();
