@@ -87,10 +87,11 @@ fn counted(count: u64, noun: impl std::fmt::Display) -> String {
 /// a CI runner, reorder what is shown, or is not allowed in XML.
 pub fn printable(text: &str) -> String {
     let mut shown = String::with_capacity(text.len());
-    for c in text.chars() {
+    let first = text.len() - text.trim_start().len();
+    for (at, c) in text.char_indices() {
         let is_special = matches!(c, '\u{2028}'..='\u{202e}' | '\u{2066}'..='\u{2069}' | '\u{fffe}' | '\u{ffff}');
         // Runners obey `##[` anywhere in a line, and `::` at its start.
-        let is_command = (c == '[' && shown.ends_with("##")) || (c == ':' && shown.trim_start() == ":");
+        let is_command = (c == '[' && shown.ends_with("##")) || (at == first + 1 && text[first..].starts_with("::"));
         if c.is_control() || is_special || is_command {
             let _ = write!(shown, "\\u{:04x}", u32::from(c));
         } else {
@@ -98,4 +99,17 @@ pub fn printable(text: &str) -> String {
         }
     }
     shown
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    #[test]
+    fn only_colons_that_start_the_line_are_a_command() {
+        assert_eq!([" ::error a::b", ":a::", "a ##[b"].map(printable), [r" :\u003aerror a::b", ":a::", r"a ##\u005bb"]);
+        // This never ends if each colon has the blanks searched again.
+        let (blanks, colons) = (" ".repeat(1 << 20), ":".repeat(1 << 20));
+        assert!(printable(&format!("{blanks}::{colons}")) == format!(r"{blanks}:\u003a{colons}"));
+    }
 }
