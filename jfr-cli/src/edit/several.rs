@@ -2,11 +2,9 @@
 
 use std::path::PathBuf;
 
-use anyhow::ensure;
-
 use super::pass::{Named, first_chunk};
 use crate::files::{Spool, Staged};
-use crate::input::{Input, map_inputs, recordings_in};
+use crate::input::{Input, map_inputs, with_folders_searched};
 
 #[derive(clap::Args)]
 pub struct Files {
@@ -29,17 +27,7 @@ impl Files {
 
 /// The recordings among these files and folders, earliest first. There is at least one.
 fn by_start(files: &[Input], spool: &mut Spool) -> anyhow::Result<Vec<Named>> {
-    let mut names = Vec::new();
-    for file in files {
-        match file {
-            Input::File(folder) if folder.is_dir() => {
-                let found: Vec<_> = recordings_in(folder).collect::<Result<_, _>>()?;
-                ensure!(!found.is_empty(), "{file}: the folder holds no recording");
-                names.extend(found);
-            }
-            _ => names.push(file.clone()),
-        }
-    }
+    let names = with_folders_searched(files)?;
     let contents: Vec<_> = names.iter().map(|name| spool.rereadable(name)).collect::<Result<_, _>>()?;
     // The rewrite reports one that cannot be read, and it comes first.
     let starts = map_inputs(contents, |content| first_chunk(content).ok().map(|raw| raw.header().start_nanos));

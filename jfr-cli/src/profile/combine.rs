@@ -21,12 +21,15 @@ struct Placed {
     /// Counts all chunks.
     chunk: usize,
     time: Range<i64>,
+    file_start: Timestamp,
+    has_foreign_types: bool,
     is_profiler: bool,
 }
 
 /// The file that is being read.
 struct File {
     position: usize,
+    start: Timestamp,
     window: Window,
     /// That of the last chunk, which is taken for the next one's unless that says otherwise.
     process: Option<usize>,
@@ -57,7 +60,7 @@ pub(super) struct Combiner<'a> {
     placed: Vec<Placed>,
     processes: Vec<Option<Identity>>,
     by_identity: HashMap<Identity, usize>,
-    /// By process, and by whether a profiler or the JVM records.
+    /// By process, and by whether the chunks declare a profiler's types.
     recorders: HashMap<(usize, bool), Recorder>,
     file: Option<File>,
     chunks: usize,
@@ -74,9 +77,15 @@ impl<'a> Combiner<'a> {
     pub fn add(&mut self, position: usize, part: Part) -> anyhow::Result<()> {
         let file = match self.file.take().filter(|file| file.position == position) {
             Some(file) => file,
-            None => File { position, window: self.request.range.resolve(part.origin)?, process: None },
+            None => File {
+                position,
+                start: part.origin.start,
+                window: self.request.range.resolve(part.origin)?,
+                process: None,
+            },
         };
         let process = self.process(part.identity, file.process);
+        let (file_start, chunk) = (file.start, self.chunks);
         let window = &self.file.insert(File { process: Some(process), ..file }).window;
         let clamp = |time: i64| i128::from(time).clamp(window.start.as_nanos(), window.end.as_nanos()) as i64;
         let (start, end) = (clamp(part.time.start), clamp(part.time.end));
@@ -92,7 +101,7 @@ impl<'a> Combiner<'a> {
             .map(|names| names.into_iter().map(|name| Some(tables.names.intern(name?))).collect());
         endpoints.extend(part.endpoints.into_iter().map(|(root, name)| (root, tables.names.intern(name))));
 
-        let recorder = self.recorders.entry((process, part.is_profiler)).or_default();
+        let recorder = self.recorders.entry((process, part.has_foreign_types)).or_default();
         recorder.with_state = part.lasting.with_state.or(recorder.with_state);
         recorder.intervals.extend(part.lasting.intervals);
         for mut batch in part.batches {
@@ -113,8 +122,8 @@ impl<'a> Combiner<'a> {
             if !self.request.range.is_open() {
                 keep_within(&mut batch, window);
             }
-            let (time, is_profiler) = (part.time.clone(), part.is_profiler);
-            self.placed.push(Placed { batch, process, chunk: self.chunks, time, is_profiler });
+            let (time, has_foreign_types, is_profiler) = (part.time.clone(), part.has_foreign_types, part.is_profiler);
+            self.placed.push(Placed { batch, process, chunk, time, file_start, has_foreign_types, is_profiler });
         }
         recorded.sort_unstable();
         recorded.dedup();
@@ -140,8 +149,8 @@ impl<'a> Combiner<'a> {
     pub fn finish(mut self) -> Profiles {
         let jvms = self.jvms();
         // What came before the first settings is weighed by the last.
-        for Placed { batch, process, is_profiler, .. } in &mut self.placed {
-            self.recorders[&(*process, *is_profiler)].weigh(batch);
+        for Placed { batch, process, has_foreign_types, .. } in &mut self.placed {
+            self.recorders[&(*process, *has_foreign_types)].weigh(batch);
         }
         for &kind in self.request.kinds_needed(&self.profiles.recorded) {
             let is_of_kind = |placed: &mut Placed| placed.batch.kind == kind;
@@ -157,7 +166,12 @@ impl<'a> Combiner<'a> {
             if !placed.is_empty() {
                 let period = commonest_interval(&placed);
                 let is_weighed = placed.iter().all(|placed| matches!(placed.batch.scale, Scale::Known(_)));
-                let run = |Placed { batch, process, .. }| Run { source: batch.source, process, samples: batch.samples };
+                let run = |Placed { batch, process, file_start, .. }| Run {
+                    source: batch.source,
+                    process,
+                    file_start,
+                    samples: batch.samples,
+                };
                 let runs = placed.into_iter().map(run).collect();
                 let mut profile = Profile { kind, unit: kind.unit(), period, runs, passed_over };
                 if !is_weighed {

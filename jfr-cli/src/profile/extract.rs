@@ -9,8 +9,8 @@ use rayon::prelude::*;
 use super::plan::{BY_STATE, Plans};
 use super::scan::Scan;
 use super::settings::{Identity, Lasting, Settings};
-use super::tables::{LooseStacks, source_name};
-use super::{Kind, Name, Request, Sample, Source, Thread, stacks};
+use super::tables::{LooseStacks, class_name};
+use super::{Kind, Name, Request, Sample, Source, Thread, is_profiler, stacks};
 use crate::query::time::Origin;
 
 /// What one chunk adds. The ids in its samples are its own numbers for its constants.
@@ -18,6 +18,7 @@ pub(super) struct Part {
     pub origin: Origin,
     pub time: Range<i64>,
     pub identity: Option<Identity>,
+    pub has_foreign_types: bool,
     pub is_profiler: bool,
     pub lasting: Lasting,
     /// The kinds that its events are for, apart from ambiguous ones, which show in the batches.
@@ -91,7 +92,7 @@ impl Part {
         let numbers: Vec<_> = used(0).flatten().collect();
         let stacks = stacks::decode(&numbers, |number| plans.numberings[0].value(chunk, number));
         let threads = values(1).map(|thread| read::Thread::of(thread).map(Thread::of)).collect();
-        let (classes, states) = (values(2).map(class_name).collect(), values(3).map(state_name).collect());
+        let (classes, states) = (values(2).map(class_of).collect(), values(3).map(state_name).collect());
 
         let mut batches = Vec::new();
         for scan in scans {
@@ -104,7 +105,8 @@ impl Part {
             origin: Origin::of(chunk),
             time: start..start.saturating_add(duration.as_nanos().max(0) as i64),
             identity: settings.identity,
-            is_profiler: settings.is_profiler,
+            has_foreign_types: settings.has_foreign_types,
+            is_profiler: is_profiler(chunk),
             lasting: settings.lasting(chunk),
             recorded,
             batches,
@@ -118,9 +120,8 @@ impl Part {
 }
 
 /// Of a class, or of the JDK's old object.
-fn class_name(value: Value<'_>) -> Option<Name> {
-    let class = read::Class::of(value).or_else(|| read::Class::of(value.as_object()?.get_role(Role::Type)))?;
-    Some(source_name(&class.name()?.to_str()).into())
+fn class_of(value: Value<'_>) -> Option<Name> {
+    class_name(value).or_else(|| class_name(value.as_object()?.get_role(Role::Type))).map(Name::from)
 }
 
 fn state_name(value: Value<'_>) -> Option<Name> {

@@ -10,6 +10,7 @@ mod kind;
 mod known_frames;
 mod normalise;
 mod plan;
+mod producer;
 mod scan;
 mod select;
 mod settings;
@@ -22,9 +23,11 @@ pub mod tree;
 use std::ops::Range;
 
 use foldhash::HashMap;
+use jfr_core::model::Timestamp;
 
 pub use kind::{Kind, Unit};
 pub use normalise::stable_name;
+pub use producer::is_profiler;
 pub use select::Selection;
 pub use source::Source;
 pub use tables::{
@@ -108,6 +111,8 @@ pub struct Run {
     /// Numbers the processes, as far as the recordings tell them apart.
     #[cfg_attr(not(feature = "firefox"), allow(dead_code))]
     pub process: usize,
+    /// When its file starts.
+    pub file_start: Timestamp,
     pub samples: Vec<Sample>,
 }
 

@@ -4,6 +4,7 @@ use anyhow::bail;
 use jfr_core::model::names::matches;
 
 use super::{Kind, Profiles, Request, Sample, Source, Tables};
+use crate::dump::parse_number;
 use crate::filter::TypeFilter;
 use crate::input::Input;
 use crate::query::time::{Moment, TimeRange};
@@ -52,12 +53,7 @@ pub struct Selection {
 
 /// `print` shows ids as signed numbers, and tracers as unsigned or hexadecimal ones.
 fn span_id(text: &str) -> Result<u64, &'static str> {
-    let text = text.trim().to_lowercase();
-    let id = match text.strip_prefix("0x") {
-        Some(digits) => u64::from_str_radix(digits, 16),
-        None => text.parse().or_else(|_| text.parse().map(i64::cast_unsigned)),
-    };
-    id.map_err(|_| "expected a 64-bit number, in decimal or after 0x")
+    parse_number(&text.trim().to_lowercase()).map_err(|_| "expected a 64-bit number, in decimal or after 0x")
 }
 
 fn any_matches(patterns: &[String], text: &str) -> bool {

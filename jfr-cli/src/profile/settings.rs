@@ -6,6 +6,7 @@ use jfr_core::model::{ConstantId, Type, TypeId};
 use jfr_core::read::Constant;
 use jfr_core::{Chunk, Event};
 
+use super::producer::has_foreign_types;
 use super::source::Weight;
 use super::{Kind, Source};
 use crate::query::time::parse_span;
@@ -35,8 +36,8 @@ type SettingName = (Option<TypeId>, &'static str);
 #[derive(Default)]
 pub(super) struct Settings {
     pub identity: Option<Identity>,
-    /// Whether a profiler wrote the chunk, and not the JVM's own recorder.
-    pub is_profiler: bool,
+    /// Chunks of one process that agree in this share their settings.
+    pub has_foreign_types: bool,
     /// The values of each setting, with their times.
     values: HashMap<SettingName, Vec<(i64, String)>>,
     /// Datadog's summary: the CPU and the wall-clock interval, cut to milliseconds.
@@ -58,8 +59,7 @@ const CLOCKS: [&str; 6] = ["cpu", "cpu-clock", "task-clock", "itimer", "ctimer",
 
 impl Settings {
     pub fn of(chunk: &Chunk) -> Self {
-        let is_profiler = chunk.metadata().types().iter().any(|ty| ty.name().starts_with("profiler."));
-        let mut settings = Self { is_profiler, ..Self::default() };
+        let mut settings = Self { has_foreign_types: has_foreign_types(chunk), ..Self::default() };
         let wanted = |ty: &Type| {
             is_active_setting(ty.name())
                 || matches!(ty.simple_name(), "JVMInformation" | "ProfilerSetting" | "DatadogProfilerConfig")
@@ -128,7 +128,7 @@ impl Settings {
         match (self.last("event"), self.last("wall")) {
             (Some("wall"), _) => Some(Kind::Wall),
             (_, Some(_)) if !has_batches() && default_state(chunk).is_some() => Some(Kind::Wall),
-            _ if self.is_profiler && self.values.is_empty() => None,
+            _ if self.has_foreign_types && self.values.is_empty() => None,
             _ => Some(Kind::Cpu),
         }
     }

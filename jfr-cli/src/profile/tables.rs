@@ -12,6 +12,7 @@ use foldhash::fast::RandomState;
 use indexmap::IndexMap;
 use indexmap::map::RawEntryApiV1;
 use indexmap::map::raw_entry_v1::RawEntryMut;
+use jfr_core::Value;
 use jfr_core::model::{BaseType, JavaType};
 use rayon::prelude::*;
 
@@ -175,6 +176,11 @@ pub fn source_name(stored: &str) -> String {
         }
         _ => stored.replace('/', "."),
     }
+}
+
+/// Likewise, if the value is a class.
+pub fn class_name(value: Value<'_>) -> Option<String> {
+    Some(source_name(&jfr_core::read::Class::of(value)?.name()?.to_str()))
 }
 
 /// How a frame ran.

@@ -1,16 +1,13 @@
 //! Runs queries over recordings: any number of them in one pass over the events, and one over the samples.
 
-use std::io;
 use std::sync::Arc;
 
-use anyhow::Context;
 use foldhash::HashSet;
 use jfr_core::model::Timestamp;
 use jfr_core::read::Segment;
 use jfr_core::source::Source;
 use jfr_core::{Chunk, Error, limits};
 use rayon::prelude::*;
-use tempfile::NamedTempFile;
 
 use super::gather::Gathering;
 use super::input::binding::{Binding, Bound, Catalog};
@@ -21,6 +18,7 @@ use super::syntax::{Mistake, Query};
 use super::table::Table;
 use super::time::{Moment, Origin, TimeRange, Window};
 use crate::Status;
+use crate::files::Spool;
 use crate::filter::TypeFilter;
 use crate::input::{Input, Losses, for_each_chunk};
 use crate::profile::{self, Kind, Profiles, Request};
@@ -122,13 +120,20 @@ pub struct Recordings {
     /// When the first chunk starts.
     start: Option<Timestamp>,
     sources: HashSet<SampleSource>,
-    copies: Vec<NamedTempFile>,
+    spool: Spool,
     pub status: Status,
 }
 
 impl Recordings {
     pub fn new(inputs: Vec<Input>, range: TimeRange) -> Self {
-        Self { inputs, range, start: None, sources: HashSet::default(), copies: Vec::new(), status: Status::Success }
+        Self {
+            inputs,
+            range,
+            start: None,
+            sources: HashSet::default(),
+            spool: Spool::default(),
+            status: Status::Success,
+        }
     }
 
     /// Whether no chunk has been read.
@@ -144,18 +149,7 @@ impl Recordings {
     /// Copies standard input and pipes to temporary files, so that they can be read twice.
     pub fn make_rereadable(&mut self) -> anyhow::Result<()> {
         for input in &mut self.inputs {
-            let mut stream: Box<dyn io::Read> = match &*input {
-                Input::Stdin => Box::new(io::stdin()),
-                Input::File(path) if path.exists() && !path.is_file() && !path.is_dir() => {
-                    Box::new(std::fs::File::open(path).with_context(|| input.to_string())?)
-                }
-                Input::File(_) => continue,
-            };
-            let copy = NamedTempFile::with_prefix("jfrtool-input-")
-                .and_then(|mut copy| io::copy(&mut stream, &mut copy).map(|_| copy));
-            let copy = copy.with_context(|| format!("cannot copy {input} to a temporary file"))?;
-            *input = Input::File(copy.path().into());
-            self.copies.push(copy);
+            *input = self.spool.rereadable(input)?;
         }
         Ok(())
     }
@@ -287,8 +281,7 @@ fn has_samples<'a>(sources: impl IntoIterator<Item = &'a SampleSource>, kinds: &
 }
 
 fn sample_sources(chunk: &Chunk) -> Vec<SampleSource> {
-    let metadata = chunk.metadata();
-    let is_profiler = metadata.types().iter().any(|ty| ty.name().starts_with("profiler."));
+    let (metadata, is_profiler) = (chunk.metadata(), profile::is_profiler(chunk));
     let sources = chunk.tallies().iter().filter_map(|tally| profile::Source::of(metadata.event_type(tally.type_id)?));
     sources.map(|source| (source.name, is_profiler || !source.name.starts_with("jdk."))).collect()
 }

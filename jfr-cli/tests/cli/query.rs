@@ -375,3 +375,18 @@ fn a_result_that_outgrows_memory_keeps_its_values_and_order() {
         table.lines().filter_map(|line| line.split_once('/')).map(|(_, rest)| rest[..6].parse::<u64>().unwrap());
     assert!(paths.take(250_020).eq(0..250_020));
 }
+
+#[test]
+fn an_offset_among_samples_counts_from_the_start_of_each_file() {
+    use crate::convert::fixture::{Chunk, Folder};
+
+    let folder = Folder::new();
+    let file = |name, start| {
+        let chunk = Chunk::of_jvm(start).samples(1, "A.a").at(start + 3).samples(2, "A.b").at(start + 5);
+        folder.save(name, &chunk.samples(4, "A.c").bytes())
+    };
+    let (first, second) = (file("1.jfr", 0), file("2.jfr", 20));
+    let query = "SELECT COUNT(*) AS n FROM profile.cpu WHERE startTime > 4s";
+    assert_eq!(run(&["query", "--format", "csv", query, &first, &second]).out, "\"n\"\n8\n");
+    assert_eq!(run(&["query", "--format", "csv", "--from", "2s", query, &first]).out, "\"n\"\n4\n");
+}

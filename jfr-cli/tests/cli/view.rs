@@ -105,12 +105,9 @@ fn intervals() -> (&'static str, Value) {
 
 #[test]
 fn a_mixed_file_counts_each_sample_once_and_cpu_apart_from_wall_time() {
-    // The built-in schema also has async-profiler's types, which would mark the chunk as a profiler's.
-    let mut own = Schema::from_xml("<Metadata></Metadata>").unwrap();
-    let types = ["jdk.ExecutionSample", "jdk.ObjectAllocationSample", "jdk.JavaMonitorEnter"];
-    own.merge(types.map(|name| Schema::jdk().get(name).unwrap().clone()));
+    // The built-in schema also declares async-profiler's events, which does not make the chunk a profiler's.
     let jvm = recording(
-        &[&own],
+        &[Schema::jdk()],
         &[
             ("jdk.ExecutionSample", sample("seenByTheJvm", json!({}))),
             ("jdk.ObjectAllocationSample", sample("seenByTheJvm", json!({"weight": 1000}))),

@@ -16,7 +16,7 @@ use super::rows::{Cell, RowGroup, Rows, timestamp};
 use super::shape::{Layout, Shape};
 use crate::filter::TypeFilter;
 use crate::profile::Thread;
-use crate::profile::tables::source_name;
+use crate::profile::tables::class_name;
 
 /// A row group ends at this many cells, which bounds a worker's memory.
 const GROUP_CELLS: usize = 1 << 20;
@@ -199,10 +199,6 @@ impl<'a> Filler<'a> {
             None => self.cells.extend(std::iter::repeat_n(Cell::Null(level), shape.width())),
         }
     }
-}
-
-fn class_name(value: Value<'_>) -> Option<String> {
-    Some(source_name(&read::Class::of(value)?.name()?.to_str()))
 }
 
 /// What lies too deep, or beyond the `containers` that are left, is null.

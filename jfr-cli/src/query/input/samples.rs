@@ -1,7 +1,7 @@
 //! The sample model as tables: `profile.cpu`, `profile.alloc` and so on.
 
 use foldhash::HashMap;
-use jfr_core::model::{DataUnit, Timestamp, Unit};
+use jfr_core::model::{DataUnit, Unit};
 
 use super::binding::Catalog;
 use super::names;
@@ -121,21 +121,21 @@ pub fn gather(plan: &Plan, profiles: &Profiles, catalog: &mut Catalog) -> Option
     let wildcard = &COLUMNS[..columns.len() - plan.paths.len()];
     wildcard.iter().for_each(|(name, column)| catalog.add_to_wildcard(name, &shape(*column)));
 
-    let origin = if plan.needs_origin {
-        Origin::for_reader(Timestamp::from_nanos(profiles.time.start.into()))
-    } else {
-        Origin::EPOCH
-    };
-    let mut gathering = Gathering::new(plan, origin, wildcard.iter().map(|(name, _)| String::from(*name)));
+    let origin = |start| if plan.needs_origin { Origin::for_reader(start) } else { Origin::EPOCH };
+    let mut gathering = Gathering::new(plan, Origin::EPOCH, wildcard.iter().map(|(name, _)| String::from(*name)));
     let mut reader = SampleReader { profiles, columns, known: HashMap::default(), methods: HashMap::default() };
     for profile in kinds.into_iter().filter_map(|kind| profiles.get(kind)) {
         for run in &profile.runs {
+            gathering.evaluator.origin = origin(run.file_start);
             let source = gathering.evaluator.lexicon.intern_text(run.source.name);
             for sample in &run.samples {
                 gathering.add(plan, &mut Reading { reader: &mut reader, profile, source, sample });
             }
         }
     }
+    // Groups may span files, and are held against the first.
+    let starts = profiles.list.iter().flat_map(|profile| &profile.runs).map(|run| run.file_start);
+    gathering.evaluator.origin = starts.min().map_or(Origin::EPOCH, origin);
     Some(gathering)
 }
 

@@ -98,6 +98,9 @@ impl Chunk {
 
     pub fn bytes(&self) -> Vec<u8> {
         let mut schema = String::from("<Metadata>");
+        if self.is_profiler {
+            schema += r#"<Type name="profiler.types.LogLevel"><Field name="name" type="string"/></Type>"#;
+        }
         let types = TYPES.iter().filter(|(name, _)| self.is_profiler || name.starts_with("jdk."));
         for ((name, fields), id) in types.zip(SAMPLE_ID..) {
             schema += &format!(r#"<Event name="{name}" id="{id}" duration="true" thread="true" stackTrace="true">"#);
