@@ -142,8 +142,20 @@ impl Table {
     }
 
     /// Hands the first `limit` rows to `take` in their order, many at a time.
-    pub fn each_batch(&self, limit: usize, mut take: impl FnMut(&[Row<'_>]) -> io::Result<()>) -> io::Result<()> {
-        let mut merge = Merge::new(&self.runs, &self.spill, &self.order, limit)?;
+    pub fn each_batch(&self, limit: usize, take: impl FnMut(&[Row<'_>]) -> io::Result<()>) -> io::Result<()> {
+        self.drain(Merge::new(&self.runs, &self.spill, &self.order, limit)?, take)
+    }
+
+    /// Likewise the rows that decide the columns' widths, in any order.
+    pub fn each_batch_to_measure(&self, take: impl FnMut(&[Row<'_>]) -> io::Result<()>) -> io::Result<()> {
+        if self.mimics_jdk || self.shown == self.runs.iter().map(Run::len).sum::<usize>() {
+            self.drain(Merge::new(&self.runs, &self.spill, &[], usize::MAX)?, take)
+        } else {
+            self.each_batch(self.shown, take)
+        }
+    }
+
+    fn drain(&self, mut merge: Merge<'_>, mut take: impl FnMut(&[Row<'_>]) -> io::Result<()>) -> io::Result<()> {
         loop {
             let slices = merge.batch()?;
             if slices.is_empty() {

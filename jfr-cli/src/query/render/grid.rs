@@ -185,7 +185,7 @@ fn content_widths(table: &Table, options: &Options) -> io::Result<Vec<usize>> {
         table.headings.iter().enumerate().map(widest).collect()
     };
     let mut widths = vec![0; table.headings.len()];
-    table.each_batch(if table.mimics_jdk { usize::MAX } else { table.shown }, |rows| {
+    table.each_batch_to_measure(|rows| {
         widths = rows.par_chunks(BLOCK).map(measure).reduce(|| widths.clone(), wider);
         Ok(())
     })?;
