@@ -6,7 +6,7 @@ use std::ops::Range;
 use jfr_core::model::Unit;
 use rayon::prelude::*;
 
-use super::text::{self, Length, units, width};
+use super::text::{self, Length, front, width};
 use super::{Options, Truncate, write_rows};
 use crate::query::cell::{Cell, Family};
 use crate::query::lexicon::Lexicon;
@@ -14,7 +14,7 @@ use crate::query::table::{Heading, Row, Table};
 
 /// Unless it is told a width, a view's table takes one within these.
 const NARROWEST: usize = 40;
-const USUAL: usize = 80;
+pub const USUAL: usize = 80;
 const WIDEST: usize = 120;
 /// A query's table has no such bounds, but each of its columns has this one.
 const WIDEST_COLUMN: usize = 160;
@@ -235,22 +235,6 @@ impl<'a> Column<'a> {
     }
 }
 
-/// The length in bytes of the first characters of `text` that fit in `room`, and their width.
-#[inline]
-fn front(text: &[u8], room: usize) -> (usize, usize) {
-    if text.get(..=room).is_some_and(<[u8]>::is_ascii) {
-        return (room, room);
-    }
-    let mut taken = 0;
-    for (at, &byte) in text.iter().enumerate() {
-        if taken + units(byte) > room {
-            return (at, taken);
-        }
-        taken += units(byte);
-    }
-    (text.len(), taken)
-}
-
 impl Sheet {
     fn add_cell(&mut self, cell: Cell, column: &Column<'_>, lexicon: &Lexicon) {
         match cell {
@@ -333,54 +317,4 @@ impl Sheet {
         self.line_ends.clear();
         self.cell_ends.clear();
     }
-}
-
-/// The first row, with a paragraph for each column.
-pub fn form(out: &mut impl Write, table: &Table, title: &str, options: &Options) -> io::Result<()> {
-    let total = options.width.filter(|width| *width > 0).map_or(USUAL, |width| width as usize);
-    if table.headings.iter().any(|heading| width(heading.label.as_bytes()) + 5 > total) {
-        return writeln!(out, "\nColumns are too wide to fit width {total}.");
-    }
-    let mut page = format!("\n{title}\n{}\n", "-".repeat(title.len())).into_bytes();
-    let mut values = vec![Vec::new(); table.headings.len()];
-    table.each_batch(1, |rows| {
-        for (column, (value, heading)) in values.iter_mut().zip(&table.headings).enumerate() {
-            text::cell(value, rows[0].cell(column), heading, rows[0].lexicon(), Length::Full);
-        }
-        Ok(())
-    })?;
-    for (heading, value) in table.headings.iter().zip(values) {
-        let indent = width(heading.label.as_bytes()) + 2;
-        page.push(b'\n');
-        text::plain(&mut page, &heading.label);
-        page.extend_from_slice(b": ");
-        let (room, mut rest) = (total - indent - 1, &value[..]);
-        while !rest.is_empty() {
-            let (end, taken) = front(rest, room);
-            page.extend_from_slice(&rest[..end]);
-            rest = &rest[end..];
-            // A full line is ended even if it is the last.
-            page.extend((taken == room || !rest.is_empty()).then_some(b'\n'));
-            page.extend(std::iter::repeat_n(b' ', if rest.is_empty() { 0 } else { indent }));
-        }
-        page.push(b'\n');
-    }
-    out.write_all(&page)
-}
-
-/// Names in order, down each column and then across.
-pub fn in_columns(mut names: Vec<String>, count: usize) -> String {
-    names.sort();
-    let height = names.len().div_ceil(count).max(1);
-    let columns: Vec<_> = names
-        .chunks(height)
-        .map(|column| (column, column.iter().map(|name| name.chars().count()).fold(0, usize::max)))
-        .collect();
-    let line = |level: usize| {
-        let cells = columns.iter().filter_map(|(column, width)| {
-            Some(format!(" {:width$}", column.get(level)?, width = (*width).min(u16::MAX.into())))
-        });
-        cells.chain(["\n".into()]).collect::<String>()
-    };
-    (0..height).map(line).collect()
 }

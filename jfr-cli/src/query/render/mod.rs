@@ -1,14 +1,17 @@
 //! Writes a result as a table for people, or as JSON or CSV for programs.
 
 mod data;
+mod form;
 mod grid;
+mod listing;
 mod text;
 
 use std::io::{self, Write};
 
 use rayon::prelude::*;
 
-pub use grid::{form, in_columns};
+pub use form::form;
+pub use listing::in_columns;
 
 use super::plan::Dialect;
 use super::table::{Row, Table};

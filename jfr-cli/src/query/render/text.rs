@@ -26,8 +26,24 @@ pub fn width(text: &[u8]) -> usize {
 
 /// The UTF-16 units of the character that starts with this byte.
 #[inline]
-pub fn units(byte: u8) -> usize {
+fn units(byte: u8) -> usize {
     usize::from(byte & 0xc0 != 0x80) + usize::from(byte >= 0xf0)
+}
+
+/// The length in bytes of the first characters of `text` that fit in `room`, and their width.
+#[inline]
+pub fn front(text: &[u8], room: usize) -> (usize, usize) {
+    if text.get(..=room).is_some_and(<[u8]>::is_ascii) {
+        return (room, room);
+    }
+    let mut taken = 0;
+    for (at, &byte) in text.iter().enumerate() {
+        if taken + units(byte) > room {
+            return (at, taken);
+        }
+        taken += units(byte);
+    }
+    (text.len(), taken)
 }
 
 pub fn cell(out: &mut Vec<u8>, value: Cell, heading: &Heading, lexicon: &Lexicon, length: Length) {
