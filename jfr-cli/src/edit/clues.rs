@@ -1,6 +1,6 @@
 //! Rules out nearly every text before the patterns of a redactor are tried on it.
 
-use aho_corasick::{AhoCorasick, AhoCorasickKind};
+use aho_corasick::AhoCorasick;
 use jfr_core::Text;
 
 use super::redact::Redactor;
@@ -12,7 +12,7 @@ impl Clues {
     pub fn of(redactor: &Redactor) -> Self {
         let clues: Option<Vec<_>> = redactor.0.iter().map(|pattern| pattern.clues.as_ref()).collect();
         let mut builder = AhoCorasick::builder();
-        builder.ascii_case_insensitive(true).prefilter(false).kind(Some(AhoCorasickKind::DFA));
+        builder.ascii_case_insensitive(true).prefilter(false);
         Self(clues.and_then(|clues| builder.build(clues.into_iter().flatten()).ok()))
     }
 
