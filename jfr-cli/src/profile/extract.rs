@@ -4,13 +4,12 @@ use std::ops::Range;
 
 use jfr_core::model::Role;
 use jfr_core::{Chunk, Error, Event, Value, read};
-use rayon::prelude::*;
 
 use super::plan::{BY_STATE, Plans};
 use super::scan::Scan;
 use super::settings::{Identity, Lasting, Settings};
 use super::tables::{LooseStacks, class_name};
-use super::{Kind, Name, Request, Sample, Source, Thread, is_profiler, stacks};
+use super::{Kind, Name, Request, Sample, Source, Thread, is_profiler, shares, stacks};
 use crate::query::time::Origin;
 
 /// What one chunk adds. The ids in its samples are its own numbers for its constants.
@@ -76,9 +75,7 @@ impl Part {
         for (count, ty, source, kinds) in sources {
             events += if plans.add(ty, source, kinds) { count } else { 0 };
         }
-        let shares = (events / LEAST_SHARE).clamp(1, rayon::current_num_threads() as u64) as usize;
-        let shares = chunk.segments().par_chunks(chunk.segments().len().div_ceil(shares).max(1));
-        let scans: Vec<_> = shares.map(|segments| Scan::of(chunk, segments, &plans)).collect();
+        let scans = shares::map(chunk, events / LEAST_SHARE, |segments| Scan::of(chunk, segments, &plans));
 
         let used = |subject: usize| {
             let (numbering, scans) = (&plans.numberings[subject], &scans);

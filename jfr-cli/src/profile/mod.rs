@@ -14,6 +14,7 @@ mod producer;
 mod scan;
 mod select;
 mod settings;
+pub mod shares;
 mod source;
 pub mod stacks;
 mod sums;

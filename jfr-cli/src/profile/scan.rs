@@ -2,10 +2,11 @@
 
 use jfr_core::model::{Field, Ticks, Unit};
 use jfr_core::read::{Segment, Stored};
-use jfr_core::{Chunk, Error, Event, limits};
+use jfr_core::{Chunk, Error, Event};
 
 use super::extract::Batch;
 use super::plan::{Plan, Plans, Purpose};
+use super::shares::note_damage;
 use super::source::Weight;
 use super::sums::Positions;
 use super::{Id, Key, Kind, Sample};
@@ -37,8 +38,7 @@ impl Scan {
                 Ok(event) => {
                     plans.plans[event.ty().index().get()].iter().for_each(|plan| scan.add(&event, plan, plans))
                 }
-                Err(error) if scan.damage.len() < limits::PROBLEMS_PER_CHUNK => scan.damage.push(error),
-                Err(_) => {}
+                Err(error) => note_damage(&mut scan.damage, error),
             }
         }
         scan.batches.iter_mut().for_each(|batch| batch.samples.shrink_to_fit());

@@ -6,8 +6,7 @@ use foldhash::HashSet;
 use jfr_core::model::Timestamp;
 use jfr_core::read::Segment;
 use jfr_core::source::Source;
-use jfr_core::{Chunk, Error, limits};
-use rayon::prelude::*;
+use jfr_core::{Chunk, Error};
 
 use super::gather::Gathering;
 use super::input::binding::{Binding, Bound, Catalog};
@@ -21,7 +20,7 @@ use crate::Status;
 use crate::files::Spool;
 use crate::filter::TypeFilter;
 use crate::input::{Input, Losses, for_each_chunk};
-use crate::profile::{self, Kind, Profiles, Request};
+use crate::profile::{self, Kind, Profiles, Request, shares};
 use crate::progress::Progress;
 
 /// A chunk with fewer events is read by one thread.
@@ -94,18 +93,13 @@ impl Part {
                 match event {
                     Ok(event) if window.is_some_and(|window| !window.contains(&event.start_time())) => {}
                     Ok(event) => gathering.add(plan, &mut reader.read(&event)),
-                    Err(error) if damage.len() < limits::PROBLEMS_PER_CHUNK => damage.push(error),
-                    Err(_) => {}
+                    Err(error) => shares::note_damage(&mut damage, error),
                 }
             }
             gathering.seal(plan);
             (gathering, damage)
         };
-        let shares = (events / LEAST_SHARE).clamp(1, rayon::current_num_threads() as u64) as usize;
-        let (shares, found): (_, Vec<_>) = match shares {
-            1 => std::iter::once(read(chunk.segments())).unzip(),
-            _ => chunk.segments().par_chunks(chunk.segments().len().div_ceil(shares)).map(read).unzip(),
-        };
+        let (shares, found): (_, Vec<_>) = shares::map(chunk, events / LEAST_SHARE, read).into_iter().unzip();
         // Several queries may stumble over one event.
         let known: HashSet<String> = damage.iter().map(Error::to_string).collect();
         damage.extend(found.into_iter().flatten().filter(|error| !known.contains(&error.to_string())));

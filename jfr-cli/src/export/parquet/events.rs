@@ -5,18 +5,17 @@ use std::ops::Range;
 use foldhash::{HashMap, HashSet};
 use jfr_core::model::{ChunkHeader, ConstantId, Type};
 use jfr_core::read::{self, Segment, Stored};
-use jfr_core::{Chunk, Error, Event, Value, limits};
+use jfr_core::{Chunk, Error, Event, Value};
 use parquet::errors::Result;
 use parquet::schema::types::SchemaDescPtr;
-use rayon::prelude::*;
 
 use super::key_of;
 use super::keyed::{KeyedStacks, StackKeys};
 use super::rows::{Cell, RowGroup, Rows, timestamp};
 use super::shape::{Layout, Shape};
 use crate::filter::TypeFilter;
-use crate::profile::Thread;
 use crate::profile::tables::class_name;
+use crate::profile::{Thread, shares};
 
 /// A row group ends at this many cells, which bounds a worker's memory.
 const GROUP_CELLS: usize = 1 << 20;
@@ -67,12 +66,11 @@ impl Converted {
             layouts.push(layout);
         }
 
-        let shares = (chunk.bytes().len() / LEAST_SHARE_BYTES).clamp(1, rayon::current_num_threads());
-        let shares = chunk.segments().par_chunks(chunk.segments().len().div_ceil(shares).max(1));
-        let shares =
-            shares.map(|segments| convert(chunk, key, segments, &layouts, &places)).collect::<Result<Vec<_>>>()?;
+        let wanted = (chunk.bytes().len() / LEAST_SHARE_BYTES) as u64;
+        let shares = shares::map(chunk, wanted, |segments| convert(chunk, key, segments, &layouts, &places));
         let mut stacks = Vec::new();
         for share in shares {
+            let share = share?;
             pieces.iter_mut().zip(share.groups).for_each(|(piece, groups)| piece.groups.extend(groups));
             stacks.push(share.stacks);
             damage.extend(share.damage);
@@ -116,8 +114,7 @@ fn convert<'a>(
                     groups[place].push(std::mem::replace(rows, Rows::new(&layout.schema)).encode()?);
                 }
             }
-            Err(error) if damage.len() < limits::PROBLEMS_PER_CHUNK => damage.push(error),
-            Err(_) => {}
+            Err(error) => shares::note_damage(&mut damage, error),
         }
     }
     for (rows, groups) in rows.into_iter().zip(&mut groups).filter(|(rows, _)| rows.len() > 0) {
