@@ -59,7 +59,8 @@ const HOME_CLUES: [&str; 3] = ["/home/", "/Users", r"\Users"];
 static RULES: LazyLock<[Regex; 5]> = LazyLock::new(|| {
     [
         r"(?i)^(user|logname|username|sudo_user|user\.name|host|hostname|host name|computername|.*\.host_?name)$",
-        r"(?i)pass(word|wd|phrase)|(^|[._-]|store|key)(pass|pwd|key|auth)$|secret|token|credential|(api|access|private)[._-]?key",
+        r"(?ix)pass(word|wd|phrase) | (^|[._-]|store|key)(pass|pwd|key|auth)$
+            | secret | token | credential | (api|access|private)[._-]?key",
         HOME,
         r"://[^/\s:@]*:([^/\s@]+(?:@[^/\s@,;?&]+)*)@",
         r#"(?:-D|--)?([[:word:].-]+)=("[^"]+"|'[^']+'|[^\s,;&"']+)|--([[:word:].-]+)\s+("[^"]+"|'[^']+'|[^\s-]\S*)"#,
@@ -141,7 +142,7 @@ impl Learned {
             let unquoted =
                 ['"', '\''].iter().find_map(|&quote| value.as_str().strip_prefix(quote)?.strip_suffix(quote));
             self.setting(key.as_str(), unquoted.unwrap_or(value.as_str()));
-            at = if value.len() < 1024 { value.start() } else { value.end() };
+            at = if value.len() < 1024 || unquoted.is_some() { value.start() } else { value.end() };
         }
     }
 

@@ -13,8 +13,8 @@ fn is_foreign(ty: &Type) -> bool {
     ty.name().starts_with("profiler.")
 }
 
-/// Whether the chunk holds events that only a profiler writes, or declares a profiler's own kinds of constant. Those are
-/// all that marks a later chunk of async-profiler's, which may hold nothing but `jdk.ExecutionSample`.
+/// Whether the chunk holds events that only a profiler writes, or declares a profiler's own kinds of constant. Nothing
+/// else marks a later chunk of async-profiler's, which may hold only `jdk.ExecutionSample`.
 pub fn is_profiler(chunk: &Chunk) -> bool {
     let metadata = chunk.metadata();
     chunk.tallies().iter().filter_map(|tally| metadata.event_type(tally.type_id)).any(is_foreign)

@@ -4,7 +4,7 @@ use jfr_core::read::Segment;
 use jfr_core::{Chunk, Error, limits};
 use rayon::prelude::*;
 
-/// Applies `read` to about so many `shares` of the chunk, and at most one for each thread. The results are in file order.
+/// Applies `read` to so many `shares` of the chunk, but at most one for each thread. The results are in file order.
 pub fn map<'a, T: Send>(chunk: &'a Chunk, shares: u64, read: impl Fn(&'a [Segment]) -> T + Send + Sync) -> Vec<T> {
     let (segments, shares) = (chunk.segments(), shares.clamp(1, rayon::current_num_threads() as u64) as usize);
     match shares {

@@ -185,12 +185,13 @@ fn secrets_are_learned_and_found_in_every_spelling() {
     let options =
         r#"-Ddb.password="two words" --token 'qu0ted-1' -Durl=jdbc:db;PWD=0dbc-pw -Dhost=shop.cart -Duser=Zoë"#;
     event("jdk.InitialEnvironmentVariable", "key value", &["JAVA_OPTS", options]);
+    event("jdk.JavaAgent", "options", &[&format!("opts='{} -Dtoken=far-1n-it'", "x".repeat(2000))]);
     event("jdk.InitialSecurityProperty", "key value", &["pkcs11.storepass", "st0re-pw"]);
     event("jdk.ProcessStart", "command", &["mysql --password=ch1ld-pw"]);
     event("profiler.ProcessSample", "cmdLine", &["backup --to elsewhere"]);
     let said = [
         ("two words, qu0ted-1", "[REDACTED], [REDACTED]"),
-        ("0dbc-pw", "[REDACTED]"),
+        ("0dbc-pw far-1n-it", "[REDACTED] [REDACTED]"),
         ("st0re-pw", "[REDACTED]"),
         ("cannot run ch1ld-pw", "cannot run [REDACTED]"),
         ("amqp://guest:p@ss@mq/a", "amqp://guest:[REDACTED]@mq/a"),
@@ -199,7 +200,7 @@ fn secrets_are_learned_and_found_in_every_spelling() {
         ("C:/Users/cy", "C:/Users/[REDACTED]"),
     ];
     chunk.declare_event("app.Said", "long startTime @Timestamp=TICKS, String message");
-    said.iter().for_each(|(message, _)| _ = chunk.event("Said", fields![9i64, *message]));
+    said.iter().for_each(|(message, _)| chunk.event("Said", fields![9i64, *message]));
 
     let clean = scrubbed(&["--secrets"], &chunk.bytes());
     let printed = output_for(&["print", "--events", "Said"], &clean);
