@@ -13,6 +13,8 @@ const HEADER: usize = ChunkHeader::SIZE;
 /// The magic and the version: enough to recognise a chunk.
 const SIGNATURE: usize = 8;
 const SEARCH_BLOCK: usize = 64 << 10;
+/// At each flush, HotSpot writes a copy of the header into a checkpoint, after these: one entry, its key, its length.
+const BEFORE_COPY: [u8; 3] = [1, 1, HEADER as u8];
 
 pub(super) struct Framer {
     input: Box<dyn Input>,
@@ -112,11 +114,17 @@ impl Framer {
         // Growing blocks keep the search cheap when damaged chunks are many and small.
         let mut len = 256;
         while at <= reach {
-            let block = self.input.peek(at, len + SIGNATURE - 1)?;
-            let is_chunk = |&hit: &usize| parse_version(&block[hit..]).is_some_and(|version| version.is_supported());
+            let behind = at.min(BEFORE_COPY.len() as u64) as usize;
+            let (start, wanted) = (at - behind as u64, behind + len + SIGNATURE - 1);
+            let block = self.input.peek(start, wanted)?;
+            let is_chunk = |&hit: &usize| {
+                hit >= behind
+                    && !block[..hit].ends_with(&BEFORE_COPY)
+                    && parse_version(&block[hit..]).is_some_and(|version| version.is_supported())
+            };
             let found = memmem::find_iter(block, &ChunkHeader::MAGIC).find(is_chunk);
-            if let Some(hit) = found.or((block.len() < len + SIGNATURE - 1).then_some(block.len())) {
-                return Ok(Some(at + hit as u64).filter(|end| *end <= reach));
+            if let Some(hit) = found.or((block.len() < wanted).then_some(block.len())) {
+                return Ok(Some(start + hit as u64).filter(|end| *end <= reach));
             }
             at += len as u64;
             len = SEARCH_BLOCK.min(len * 2);
@@ -128,12 +136,15 @@ impl Framer {
     fn skip_to_next_chunk(&mut self) -> Result<u64> {
         let start = self.offset;
         self.keep_glimpse();
+        let mut from = 1;
         while self.offset - start < limits::GAP_BYTES {
-            let found = self.find_chunk(1, SEARCH_BLOCK as u64).inspect_err(|_| self.done = true)?;
-            self.skip(found.map_or(SEARCH_BLOCK, |len| len as usize));
-            if found.is_some() {
+            if let Some(len) = self.find_chunk(from, SEARCH_BLOCK as u64).inspect_err(|_| self.done = true)? {
+                self.skip(len as usize);
                 return Ok(self.offset - start);
             }
+            // The next search needs the bytes before its start.
+            self.skip(SEARCH_BLOCK + 1 - BEFORE_COPY.len());
+            from = BEFORE_COPY.len() as u64;
         }
         self.done = true;
         Err(Limit::GapBytes.into())

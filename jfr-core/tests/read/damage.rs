@@ -44,6 +44,34 @@ fn a_cut_chunk_keeps_its_whole_events_and_the_next_file() {
 }
 
 #[test]
+fn hotspots_copy_of_the_header_starts_no_chunk() {
+    for name in jfr_testdata::RECORDINGS {
+        let whole = jfr_testdata::read(name);
+        let (events, _) = salvage(whole.clone());
+        assert_eq!(
+            salvage([&whole[..], b"stray"].concat()),
+            (events, vec![ErrorKind::StrayBytes { len: 5 }]),
+            "{name}"
+        );
+        let unfinished = salvage(patched(patched(whole.clone(), 8, &[0; 8]), 64, &[1]));
+        assert_eq!(unfinished, (events, vec![ErrorKind::UnfinishedChunk(1), ErrorKind::ChunkSize(0)]), "{name}");
+        let ruined = patched(whole.clone(), 0, b"????");
+        assert_eq!(salvage([ruined, whole].concat()), (events, vec![ErrorKind::NotARecording]), "{name}");
+    }
+}
+
+#[test]
+fn a_chunk_is_told_from_a_copy_at_each_border_of_the_search() {
+    let chunk = Chunk::at(0).bytes();
+    for gap in [256, 768, 64 << 10, 128 << 10].into_iter().flat_map(|border| border - 12..border + 12) {
+        let stray = |len: usize| vec![ErrorKind::StrayBytes { len: len as u64 }];
+        assert_eq!(salvage([&chunk[..], &vec![7; gap], &chunk].concat()), (6, stray(gap)));
+        let copy = [&vec![7; gap - 3], &[1, 1, 68][..], &chunk[..68]].concat();
+        assert_eq!(salvage([&chunk[..], &copy, &chunk].concat()), (6, stray(gap + 68)));
+    }
+}
+
+#[test]
 fn a_header_that_was_never_patched_loses_nothing() {
     let unpatched = patched(patched(numbered(0).bytes(), 8, &[0; 24]), 64, &[1]);
     assert_eq!(salvage(unpatched), (23, vec![ErrorKind::UnfinishedChunk(1), ErrorKind::ChunkSize(0)]));
