@@ -47,6 +47,10 @@
 //!
 //! - Never compare ids or ticks from different chunks.
 //! - Bound any recursion over [`Value`]s: constants may refer to one another in a loop.
+//!
+//! # Features
+//!
+//! `compression`, on by default, reads gzip, zip, lz4 and zstd, and needs a C compiler. Without it, such input is an error.
 
 mod error;
 pub mod limits;

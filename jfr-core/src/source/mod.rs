@@ -2,6 +2,8 @@
 
 mod buffers;
 mod container;
+#[cfg_attr(not(feature = "compression"), path = "no_decoders.rs")]
+mod decoders;
 mod framing;
 mod input;
 
@@ -51,7 +53,7 @@ impl Source {
             None => Self::new(Box::new(FileInput::new(file, status.len())), None, None),
             Some(Container::Zip) => {
                 let meter = Meter::default();
-                Self::stream(container::unzip(meter.watch(file), 1)?, Some(Container::Zip), meter)
+                Self::stream(decoders::unzip(meter.watch(file), 1)?, Some(Container::Zip), meter)
             }
             Some(_) => Self::from_reader(file)?,
         };
