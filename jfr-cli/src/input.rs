@@ -1,9 +1,10 @@
 //! The files named on the command line.
 
+use std::collections::BTreeSet;
 use std::ffi::OsString;
 use std::io::Read;
 use std::path::{Path, PathBuf};
-use std::sync::{Arc, LazyLock};
+use std::sync::{Arc, LazyLock, Mutex, PoisonError};
 use std::{fmt, fs, io};
 
 use anyhow::{Context, ensure};
@@ -35,6 +36,9 @@ impl From<OsString> for Input {
 impl Input {
     pub fn open(&self) -> Result<Source, Error> {
         let source = match self {
+            Self::File(path) if path.is_dir() => {
+                Err(io::Error::new(io::ErrorKind::IsADirectory, "this command takes a recording, not a folder").into())
+            }
             Self::File(path) => Source::open(path),
             Self::Stdin => Source::from_reader(io::stdin()),
         };
@@ -188,15 +192,23 @@ impl<'a> Losses<'a> {
     pub fn report(&mut self, error: &Error) {
         self.count += 1;
         if self.count <= Self::LISTED {
-            self.progress.suspend(|| output::complain(format_args!("{}: {error}", self.input)));
+            self.say(error);
         }
     }
 
     pub fn finish(self) -> Status {
         if self.count > Self::LISTED {
-            let message = format_args!("{}: more is damaged; `jfrtool validate` counts it", self.input);
-            self.progress.suspend(|| output::complain(message));
+            self.say("more is damaged; `jfrtool validate` counts it");
         }
         if self.count == 0 { Status::Success } else { Status::Failure }
+    }
+
+    /// Once, though a command may read its input several times.
+    fn say(&self, loss: impl fmt::Display) {
+        static SAID: Mutex<BTreeSet<String>> = Mutex::new(BTreeSet::new());
+        let line = format!("{}: {loss}", self.input);
+        if SAID.lock().unwrap_or_else(PoisonError::into_inner).insert(line.clone()) {
+            self.progress.suspend(|| output::complain(line));
+        }
     }
 }

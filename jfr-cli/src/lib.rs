@@ -7,6 +7,7 @@ mod edit;
 mod export;
 mod files;
 mod filter;
+mod flags;
 mod heap;
 mod help;
 mod input;
@@ -33,11 +34,11 @@ use commands::Command;
 /// Printing follows references recursively, up to `limits::REFERENCE_DEPTH`.
 const WORKER_STACK_BYTES: usize = 8 << 20;
 
-/// Validates, reads, edits and records Java Flight Recorder files.
+/// Validates, reads, edits and records Java Flight Recorder files
 ///
 /// Each FILE may be compressed with gzip, zip, lz4 or zstd; `-` is standard input.
 #[derive(Parser)]
-#[command(name = "jfrtool", version, after_help = commands::EXAMPLES)]
+#[command(name = "jfrtool", version, after_help = commands::EXAMPLES, mut_subcommands(flags::alike))]
 struct Cli {
     #[command(subcommand)]
     command: Command,

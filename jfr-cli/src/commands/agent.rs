@@ -14,7 +14,7 @@ use crate::{Status, agent};
 #[command(after_help = "\
 Examples:
   java -agentpath:$(jfrtool agent)=start,cpu=10ms,file=app.jfr -jar app.jar
-  javac -cp $(jfrtool agent --jar) App.java")]
+  javac -cp $(jfrtool agent --jar) Store.java")]
 pub struct Args {
     /// Print the path of the jar with the Java API instead
     #[arg(long)]

@@ -23,21 +23,27 @@ const ONE_CLOCK: u64 = 1_000_000_000;
 /// The .jfr files are checked, and joined in the order of their names. A chunk that was never finished is ended at its
 /// last flush.
 #[derive(clap::Args)]
-#[command(after_help = "Example:\n  jfrtool assemble /tmp/2027_01_02_10_00_00_4711 recording.jfr")]
+#[command(after_help = "Example:\n  jfrtool assemble /tmp/2027_01_02_10_00_00_4711 killed.jfr")]
 pub struct Args {
     /// The folder that holds the chunks
     repository: PathBuf,
 
     /// The .jfr file to write, which must not exist; `-` is standard output
-    file: PathBuf,
+    #[arg(required_unless_present = "output")]
+    file: Option<PathBuf>,
+
+    /// The same as FILE
+    #[arg(long, short, value_name = "FILE", conflicts_with = "file")]
+    output: Option<PathBuf>,
 }
 
 impl Args {
     pub fn run(self) -> anyhow::Result<Status> {
+        let file = self.file.or(self.output).expect("the parser requires one of them");
         let inputs = chunk_files(&self.repository).with_context(|| self.repository.display().to_string())?;
-        ensure!(!self.file.is_file(), "{} exists already", self.file.display());
-        files::require_extension(&self.file, "jfr")?;
-        let staged = Staged::create(&self.file, &[])?;
+        ensure!(!file.is_file(), "{} exists already", file.display());
+        files::require_extension(&file, "jfr")?;
+        let staged = Staged::create(&file, &[])?;
         let (mut out, progress) = (staged.file()?, Progress::new(&inputs, true));
         let (mut notes, mut origins) = (Vec::new(), Vec::new());
 
@@ -71,7 +77,7 @@ impl Args {
         let [before, after] = [&["", "Assembling files... ", ""][..], &["", "Finished."]];
         let lines =
             before.iter().map(|line| line.to_string()).chain(names).chain(after.iter().map(|line| line.to_string()));
-        report::say(&self.file, &lines.collect::<Vec<_>>()).map(|()| Status::Success)
+        report::say(&file, &lines.collect::<Vec<_>>()).map(|()| Status::Success)
     }
 }
 

@@ -14,9 +14,11 @@ use crate::profile::{Kind, Profile, Profiles, Request, Selection, Tables};
 
 /// Convert profiles and events for other tools
 #[derive(clap::Args)]
-#[command(after_help = "Examples:
+#[command(after_help = "\
+Examples:
   jfrtool convert --to collapsed recording.jfr
-  jfrtool convert --to pprof --kind alloc --from 30s --until 90s recording.jfr --output alloc.pb.gz
+  jfrtool convert --to pprof --kind alloc --from 30s --until 90s \\
+      recording.jfr --output alloc.pb.gz
   jfrtool convert --to parquet recordings/ --output dataset/")]
 pub struct Args {
     /// Recordings, compressed or not, or folders of them; `-` is standard input
@@ -24,19 +26,19 @@ pub struct Args {
     files: Vec<Input>,
 
     /// The format
-    #[arg(long, value_name = "FORMAT", ignore_case = true)]
+    #[arg(long, value_name = "FORMAT")]
     to: Format,
 
     /// Where it goes: a file, or a folder for parquet [default: standard output]
-    #[arg(short, long, value_name = "OUT", required_if_eq("to", "parquet"))]
+    #[arg(long, short, value_name = "FILE", required_if_eq("to", "parquet"))]
     output: Option<PathBuf>,
 
     /// The kind of profile [default: cpu, or wall if only that was sampled]
-    #[arg(long, ignore_case = true)]
+    #[arg(long)]
     kind: Option<Kind>,
 
     /// What the numbers are [default: samples for cpu and wall, otherwise total]
-    #[arg(long, ignore_case = true, help_heading = COLLAPSED)]
+    #[arg(long, help_heading = COLLAPSED)]
     weight: Option<Weight>,
 
     /// Write java.lang.String.indexOf, and not java/lang/String.indexOf_[j]

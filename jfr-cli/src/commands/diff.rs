@@ -19,11 +19,10 @@ use crate::profile::{Kind, Profile, Request, Selection, Tables, Unit};
 /// Changes that sampling noise explains are left out. The exit code is 1 if --fail-above is exceeded, and 2 if a
 /// recording is damaged or has no samples.
 #[derive(clap::Args)]
-#[command(
-    after_help = "Examples:\n  jfrtool diff before.jfr after.jfr --output diff.html\n  \
-                  jfrtool diff main/ branch/ --from 10s --fail-above 5%",
-    mut_arg("until", |until| until.visible_alias("to"))
-)]
+#[command(after_help = "\
+Examples:
+  jfrtool diff before.jfr after.jfr --output diff.html
+  jfrtool diff main/ branch/ --from 10s --fail-above 5%")]
 pub struct Args {
     /// A recording, compressed or not, or a folder of them; `-` is standard input
     before: Input,
@@ -32,7 +31,7 @@ pub struct Args {
     after: Input,
 
     /// Also draw a differential flame graph in this page
-    #[arg(short, long, value_name = "PAGE")]
+    #[arg(long, short, value_name = "HTML")]
     output: Option<PathBuf>,
 
     /// Fail if a method, alone or with what it calls, gains more than this share of the profile
@@ -44,7 +43,7 @@ pub struct Args {
     absolute: bool,
 
     /// The kind of profile [default: cpu, or wall if only that was sampled]
-    #[arg(long, ignore_case = true)]
+    #[arg(long)]
     kind: Option<Kind>,
 
     /// How many methods to list in each direction

@@ -21,10 +21,11 @@ const DEFAULT_CHUNKS: u64 = 5;
 #[derive(clap::Args)]
 #[command(after_help = "\
 Examples:
+  mkdir parts
   jfrtool disassemble --max-chunks 1 --output parts recording.jfr
   jfrtool disassemble --max-size 50MB recording.jfr")]
 pub struct Args {
-    /// The folder for the parts
+    /// The folder for the parts, which must exist
     #[arg(long, short, value_name = "FOLDER", default_value = ".", overrides_with = "output")]
     output: PathBuf,
 

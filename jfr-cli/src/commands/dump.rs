@@ -15,7 +15,7 @@ const EXAMPLES: &str = "\
 Examples:
   jfrtool dump recording.jfr
   jfrtool dump --checkpoints --chunk 0 recording.jfr
-  jfrtool dump --constant StackTrace:17 recording.jfr
+  jfrtool dump --constant StackTrace:1 recording.jfr
   jfrtool dump --at 1713 recording.jfr";
 
 /// Show a file's physical structure, broken or not

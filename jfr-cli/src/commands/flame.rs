@@ -15,22 +15,21 @@ use crate::profile::{Kind, Selection};
 ///
 /// The page switches between all kinds of profile that the recordings hold.
 #[derive(clap::Args)]
-#[command(
-    after_help = "Examples:\n  jfrtool flame recording.jfr --output flame.html\n  \
-                  jfrtool flame recordings/ --kind alloc --thread 'http-*' --from 30s --output alloc.html",
-    mut_arg("until", |until| until.visible_alias("to"))
-)]
+#[command(after_help = "\
+Examples:
+  jfrtool flame recording.jfr --output flame.html
+  jfrtool flame --kind alloc --thread 'http-*' --from 30s recordings/")]
 pub struct Args {
     /// Recordings, compressed or not, or folders of them; `-` is standard input
     #[arg(required = true, value_name = "FILE")]
     files: Vec<Input>,
 
     /// Where the page goes; `-` is standard output
-    #[arg(short, long, value_name = "PAGE", default_value = "flame.html")]
+    #[arg(long, short, value_name = "HTML", default_value = "flame.html")]
     output: PathBuf,
 
     /// Only these kinds of profile, with commas between them; the page opens on the first
-    #[arg(long, value_name = "KINDS", value_delimiter = ',', ignore_case = true)]
+    #[arg(long, value_name = "KINDS", value_delimiter = ',')]
     kind: Vec<Kind>,
 
     /// The page's heading, in place of the file's name

@@ -11,7 +11,7 @@ use jfr_core::schema::{Kind, Schema};
 
 use crate::Status;
 use crate::filter::{SeenTypes, TypeFilter};
-use crate::input::{Input, Losses};
+use crate::input::{Input, Losses, with_folders_searched};
 use crate::jfc::jdk::{HOW_TO_FIND, Jdk};
 use crate::output::{self, CANNOT_WRITE, Stdout};
 use crate::progress::Progress;
@@ -19,8 +19,8 @@ use listing::Listing;
 
 /// Print the types of recordings with their labels, descriptions and fields, as the JDK's `jfr metadata` does
 ///
-/// Without a file, it prints those of the JDK that JAVA_HOME or the PATH leads to. A type that chunks declare differently
-/// is shown in each form; in a schema, it gets the fields of all of them.
+/// Without a file, it starts the JVM that JAVA_HOME or the PATH leads to, and prints that one's types. A type that
+/// chunks declare differently is shown in each form; in a schema, it gets the fields of all of them.
 #[derive(clap::Args)]
 #[command(after_help = "\
 Examples:
@@ -39,24 +39,25 @@ pub struct Args {
     #[command(flatten)]
     filter: TypeFilter,
 
-    /// Recordings, compressed or not; `-` is standard input
+    /// Recordings, compressed or not, or folders of them; `-` is standard input
     #[arg(value_name = "FILE")]
     files: Vec<Input>,
 }
 
 impl Args {
-    pub fn run(mut self) -> anyhow::Result<Status> {
-        let scratch = self.files.is_empty().then(tempfile::tempdir).transpose()?;
+    pub fn run(self) -> anyhow::Result<Status> {
+        let mut files = with_folders_searched(&self.files)?;
+        let scratch = files.is_empty().then(tempfile::tempdir).transpose()?;
         if let Some(folder) = &scratch {
             let jdk =
                 Jdk::find().with_context(|| format!("name a recording; or for a JDK's own types, {HOW_TO_FIND}"))?;
-            self.files.push(Input::File(jdk.record_nothing(folder.path())?));
+            files.push(Input::File(jdk.record_nothing(folder.path())?));
         }
-        let progress = Progress::new(&self.files, true);
+        let progress = Progress::new(&files, true);
         let (mut schema, mut seen, mut status) = (Schema::default(), SeenTypes::default(), Status::Success);
         let (mut listing, mut last): (_, Option<Arc<Metadata>>) = (Listing::default(), None);
 
-        for input in &self.files {
+        for input in &files {
             let mut losses = Losses::new(input, &progress);
             let mut source = input.open().map_err(|error| losses.report(&error)).ok();
             let chunks = source.iter_mut().flat_map(|source| {

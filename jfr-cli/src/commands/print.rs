@@ -7,7 +7,7 @@ use anyhow::Context;
 
 use crate::Status;
 use crate::filter::{SeenTypes, TypeFilter};
-use crate::input::{Input, Losses};
+use crate::input::{Input, Losses, with_folders_searched};
 use crate::output::{self, CANNOT_WRITE, Stdout};
 use crate::print::{Document, Format, Notice, Options};
 use crate::progress::Progress;
@@ -25,8 +25,8 @@ const DEFAULT_STACK_DEPTH: usize = 5;
 Examples:
   jfrtool print --events 'datadog.*' recording.jfr
   jfrtool print --categories GC --json recording.jfr
-  jfrtool print --events SocketRead --where 'duration > 20ms' --from 30s recording.jfr
-  jfrtool print --jsonl recording.jfr.gz | jq .type")]
+  jfrtool print --events SocketRead --where 'duration > 20ms' recording.jfr
+  jfrtool print --jsonl --from 30s recording.jfr.gz > events.jsonl")]
 pub struct Args {
     /// One JSON document
     #[arg(long, group = "format")]
@@ -58,7 +58,7 @@ pub struct Args {
     #[arg(long, value_name = "DEPTH", overrides_with = "stack_depth")]
     stack_depth: Option<usize>,
 
-    /// Recordings, compressed or not; `-` is standard input
+    /// Recordings, compressed or not, or folders of them; `-` is standard input
     #[arg(required = true, value_name = "FILE")]
     files: Vec<Input>,
 }
@@ -70,13 +70,14 @@ impl Args {
             Ok(sieve) => sieve.map(Arc::new),
             Err(mistake) => return Ok(report(mistake)),
         };
+        let files = with_folders_searched(&self.files)?;
         let out = Stdout::open().context(CANNOT_WRITE)?;
-        let progress = Progress::new(&self.files, !out.is_terminal());
+        let progress = Progress::new(&files, !out.is_terminal());
         let mut document = Document::new(self.options(), out);
         let seen = RefCell::new(SeenTypes::default());
         let mut status = Status::Success;
 
-        for input in &self.files {
+        for input in &files {
             let losses = RefCell::new(Losses::new(input, &progress));
             let notify = |notice: Notice<'_>| match notice {
                 Notice::Lost(error) => losses.borrow_mut().report(error),

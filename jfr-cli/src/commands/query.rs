@@ -20,11 +20,14 @@ use crate::query::time::TimeRange;
 /// aggregates are COUNT, SUM, AVG, MIN, MAX, MEDIAN, P90 and its like, STDDEV, FIRST, LAST, DIFF, SET and SHARE. The
 /// types profile.cpu, profile.wall, profile.alloc, profile.live and profile.lock hold weighted samples of any profiler.
 #[derive(clap::Args)]
-#[command(after_help = r#"Examples:
-  jfrtool query "SHOW EVENTS" recording.jfr
-  jfrtool query "SHOW FIELDS jdk.SocketRead" recording.jfr
-  jfrtool query "SELECT stackTrace.topFrame, COUNT(*) FROM ExecutionSample GROUP BY 1 ORDER BY 2 DESC LIMIT 10" *.jfr
-  jfrtool query --format csv "SELECT host, P99(duration) FROM SocketRead WHERE duration > 20ms GROUP BY host" app.jfr"#)]
+#[command(after_help = "\
+Examples:
+  jfrtool query \"SHOW EVENTS\" recording.jfr
+  jfrtool query \"SHOW FIELDS jdk.SocketRead\" recording.jfr
+  jfrtool query \"SELECT stackTrace.topFrame, COUNT(*) FROM ExecutionSample
+      GROUP BY 1 ORDER BY 2 DESC LIMIT 10\" recordings/
+  jfrtool query --format csv \"SELECT host, P99(duration) FROM SocketRead
+      WHERE duration > 20ms GROUP BY host\" recording.jfr")]
 pub struct Args {
     #[command(flatten)]
     output: Options,

@@ -10,7 +10,7 @@ use anyhow::ensure;
 use crate::agent::{self, Outcome, Plan, account};
 use crate::export::flame;
 use crate::input::Input;
-use crate::profile::Selection;
+use crate::profile::{Kind, Profiles, Request, Selection};
 use crate::query::time::parse_span;
 use crate::{Status, output};
 
@@ -22,14 +22,14 @@ use crate::{Status, output};
 #[command(after_help = "\
 Examples:
   jfrtool record --output app.jfr -- java -jar app.jar
-  jfrtool record --cpu=1ms --alloc --lock --flame app.html -- mvn test
+  jfrtool record --cpu=1ms --alloc --lock --flame app.html -- java -jar app.jar
   jfrtool record --pid 4711 --duration 30s --wall")]
 pub struct Args {
     /// The recording to write; %p in its name is the process id, and %t the time
     #[arg(long, short, value_name = "FILE", default_value = "profile.jfr")]
     output: PathBuf,
 
-    /// Also write a flame graph
+    /// Also write a flame graph; without a name, to profile.html
     #[arg(long, value_name = "HTML", num_args = 0..=1, default_missing_value = "profile.html")]
     flame: Option<PathBuf>,
 
@@ -41,19 +41,16 @@ pub struct Args {
     #[arg(long, short, value_name = "TIME", value_parser = time)]
     duration: Option<Duration>,
 
-    #[command(flatten)]
-    modes: Modes,
-
     /// The event types: `jdk` is for JMC, IntelliJ and Pyroscope
-    #[arg(long, value_parser = ["datadog", "jdk"], ignore_case = true)]
+    #[arg(long, value_parser = ["datadog", "jdk"])]
     schema: Option<String>,
 
     /// Which native frames to show
-    #[arg(long, value_parser = ["vm", "dwarf", "fp", "no"], ignore_case = true)]
+    #[arg(long, value_parser = ["vm", "dwarf", "fp", "no"])]
     cstack: Option<String>,
 
     /// The most frames in a stack [default: 2048]
-    #[arg(long, value_name = "N")]
+    #[arg(long, value_name = "DEPTH")]
     stack_depth: Option<u32>,
 
     /// Begin a new file after each such time; the output's name needs %t
@@ -67,6 +64,10 @@ pub struct Args {
     /// The command and its arguments
     #[arg(trailing_var_arg = true, value_name = "COMMAND")]
     command: Vec<OsString>,
+
+    // Last, since its heading holds for all that follows.
+    #[command(flatten)]
+    modes: Modes,
 }
 
 #[derive(clap::Args)]
@@ -84,7 +85,7 @@ struct Modes {
     #[arg(long, value_name = "BYTES", num_args = 0..=1, default_missing_value = "", value_parser = size)]
     alloc: Option<String>,
 
-    /// Follow sampled objects, to show which stay alive [interval: 512k]
+    /// Follow sampled objects, to show which outlive a collection [interval: 512k]
     #[arg(long, value_name = "BYTES", num_args = 0..=1, default_missing_value = "", value_parser = size)]
     live: Option<String>,
 
@@ -157,10 +158,18 @@ impl Args {
         let inputs: Vec<Input> =
             outcome.files.iter().map(|path| Input::File(path.strip_prefix(&here).unwrap_or(path).into())).collect();
         let _ = std::io::stderr().write_all(account::of(&inputs)?.as_bytes());
+        if self.modes.live.is_some() && !has_live_objects(&inputs)? {
+            output::complain("--live found nothing: an object counts once it has outlived a garbage collection");
+        }
         if let Some(page) = &self.flame {
             flame::write_page(&inputs, page, &[], &Selection::default(), None)?;
             let _ = writeln!(std::io::stderr(), "Wrote {}", page.display());
         }
         Ok(if outcome.warnings.is_empty() { Status::Success } else { Status::Failure })
     }
+}
+
+fn has_live_objects(inputs: &[Input]) -> anyhow::Result<bool> {
+    let (profiles, _) = Profiles::read(inputs, &Request { kinds: vec![Kind::Live], ..Request::default() })?;
+    Ok(!profiles.list.is_empty())
 }

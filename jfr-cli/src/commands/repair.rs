@@ -30,7 +30,7 @@ pub struct Args {
     output: PathBuf,
 
     /// A recording, or the repository folder of a JVM; `-` is standard input
-    #[arg(value_name = "INPUT")]
+    #[arg(value_name = "FILE")]
     input: Input,
 }
 

@@ -26,7 +26,7 @@ use crate::{Status, output};
 #[command(after_help = "\
 Examples:
   jfrtool scrub --secrets recording.jfr public.jfr
-  jfrtool scrub --exclude-events InitialEnvironmentVariable,SystemProcess recording.jfr
+  jfrtool scrub --exclude-events InitialEnvironmentVariable recording.jfr
   jfrtool scrub --include-categories GC recording.jfr gc.jfr
   jfrtool scrub --redact '[\\w.]+@[\\w.]+' recording.jfr")]
 pub struct Args {

@@ -6,7 +6,7 @@ use std::sync::Arc;
 use anyhow::Context;
 
 use crate::Status;
-use crate::input::{Input, Losses, map_inputs};
+use crate::input::{Input, Losses, map_inputs, with_folders_searched};
 use crate::output::{CANNOT_WRITE, Stdout};
 use crate::progress::Progress;
 use crate::summary::Summary;
@@ -17,19 +17,20 @@ use crate::summary::Summary;
 #[derive(clap::Args)]
 #[command(after_help = "Example:\n  jfrtool summary recording.jfr")]
 pub struct Args {
-    /// Recordings, compressed or not; `-` is standard input
+    /// Recordings, compressed or not, or folders of them; `-` is standard input
     #[arg(required = true, value_name = "FILE")]
     files: Vec<Input>,
 }
 
 impl Args {
     pub fn run(self) -> anyhow::Result<Status> {
+        let files = with_folders_searched(&self.files)?;
         let mut out = Stdout::open().context(CANNOT_WRITE)?;
-        let progress = Arc::new(Progress::new(&self.files, true));
-        let (shared, several) = (Arc::clone(&progress), self.files.len() > 1);
+        let progress = Arc::new(Progress::new(&files, true));
+        let (shared, several) = (Arc::clone(&progress), files.len() > 1);
         let mut status = Status::Success;
 
-        for (input, summary) in map_inputs(self.files, move |input| Summary::of(input.open(), &shared)) {
+        for (input, summary) in map_inputs(files, move |input| Summary::of(input.open(), &shared)) {
             if let Some(table) = summary.table() {
                 let title = if several { format!("\n File: {input}") } else { String::new() };
                 progress.suspend(|| out.write_all((title + &table).as_bytes())).context(CANNOT_WRITE)?;

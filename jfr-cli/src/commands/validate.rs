@@ -19,8 +19,9 @@ use crate::{Status, is_closed_pipe};
 const EXAMPLES: &str = "\
 Examples:
   jfrtool validate recording.jfr
-  jfrtool validate --reader jdk17,jmc --allow reference-dangling uploads/
-  jfrtool validate --strict --require 'datadog.ExecutionSample>=100' --format junit build/ > report.xml";
+  jfrtool validate --reader jdk17,jmc --allow reference-dangling recordings/
+  jfrtool validate --strict --require 'datadog.ExecutionSample>=100' \\
+      --format junit recordings/ > report.xml";
 
 /// Check recordings, and predict which of the JDK's and JMC's readers will fail on them
 ///
@@ -28,7 +29,7 @@ Examples:
 #[derive(clap::Args)]
 #[command(after_help = EXAMPLES)]
 pub struct Args {
-    /// The form of the output
+    /// The output's format
     #[arg(long, value_enum, default_value_t = Format::Text)]
     format: Format,
 
@@ -56,8 +57,8 @@ pub struct Args {
     #[arg(long, value_name = "XML")]
     schema: Option<Input>,
 
-    /// Recordings, compressed or not, and folders to search for them; `-` is standard input
-    #[arg(required = true, value_name = "PATH")]
+    /// Recordings, compressed or not, or folders of them; `-` is standard input
+    #[arg(required = true, value_name = "FILE")]
     paths: Vec<Input>,
 }
 
@@ -71,7 +72,9 @@ enum Format {
 }
 
 fn reader_parser() -> impl TypedValueParser<Value = Reader> {
-    let named = |name: String| Reader::ALL.into_iter().find(|reader| reader.name() == name).ok_or("no such reader");
+    let named = |name: String| {
+        Reader::ALL.into_iter().find(|reader| reader.name().eq_ignore_ascii_case(&name)).ok_or("no such reader")
+    };
     PossibleValuesParser::new(Reader::ALL.map(Reader::name)).try_map(named)
 }
 

@@ -1,5 +1,6 @@
 //! The real binary, run as users run it.
 
+mod alike;
 mod assemble;
 mod configure;
 mod convert;
@@ -15,7 +16,6 @@ mod metadata;
 mod print;
 mod process;
 mod query;
-
 mod repair;
 mod scrub;
 mod snapshot;
