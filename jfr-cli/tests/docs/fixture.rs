@@ -72,9 +72,9 @@ pub fn folder() -> TempDir {
     folder
 }
 
-/// Three minutes from 10:14, with an event of each type in each second; and the snapshot of its `app.*` events.
+/// Three minutes from 10:14, a chunk each, with an event of each type in each second; and its `app.*` snapshot.
 fn recording() -> (Vec<u8>, String) {
-    let (mut schema, mut events) = (String::from("<Metadata>"), String::new());
+    let (mut schema, mut minutes) = (String::from("<Metadata>"), [const { String::new() }; 3]);
     for (name, category, fields) in TYPES {
         schema +=
             &format!(r#"<Event name="{name}" category="{category}" duration="true" thread="true" stackTrace="true">"#);
@@ -98,13 +98,16 @@ fn recording() -> (Vec<u8>, String) {
         if name == "datadog.ObjectSample" {
             values["size"] = 4096.into();
         }
-        events += &format!("{}\n", json!({"type": name, "values": values}));
+        minutes[second / 60] += &format!("{}\n", json!({"type": name, "values": values}));
     }
     let folder = TempDir::new().unwrap();
     fs::write(folder.path().join("types.xml"), schema + "</Metadata>").unwrap();
-    fs::write(folder.path().join("events.jsonl"), events).unwrap();
     let run = |line: &str| succeed(Command::new(JFRTOOL).args(line.split(' ')).current_dir(&folder).output().unwrap());
-    run("write --schema types.xml events.jsonl --output out.jfr");
+    for (minute, events) in minutes.iter().enumerate() {
+        fs::write(folder.path().join("events.jsonl"), events).unwrap();
+        run(&format!("write --schema types.xml events.jsonl --output {minute}.jfr"));
+    }
+    run("merge 0.jfr 1.jfr 2.jfr --output out.jfr");
     (fs::read(folder.path().join("out.jfr")).unwrap(), run("snapshot --events app.* out.jfr"))
 }
 
