@@ -6,9 +6,9 @@ use std::sync::Arc;
 
 use foldhash::HashMap;
 use jfr_core::model::{ChunkHeader, Metadata, TypeId};
-use jfr_core::read::Tally;
+use jfr_core::read::Outline;
 use jfr_core::source::Source;
-use jfr_core::{Chunk, Error, ErrorKind, limits};
+use jfr_core::{Error, ErrorKind, limits};
 
 use crate::java::time::LocalTime;
 use crate::progress::Progress;
@@ -35,9 +35,6 @@ struct Row {
     bytes: u64,
 }
 
-/// What is kept of a chunk, so that its buffer is free again at once.
-type Counted = (ChunkHeader, Arc<Metadata>, Vec<Tally>);
-
 impl Summary {
     pub fn of(source: Result<Source, Error>, progress: &Progress) -> Self {
         let mut source = match source {
@@ -45,9 +42,11 @@ impl Summary {
             Err(error) => return Self { problems: vec![error], ..Self::default() },
         };
         let mut summary = Self::default();
-        for ((counted, problems), stored) in source.map_decoded(|decoded| (count(decoded.chunk), decoded.stored)) {
-            counted.into_iter().for_each(|counted| summary.add(counted));
-            summary.problems.extend(problems);
+        for (outline, stored) in source.outlines() {
+            match outline {
+                Ok(outline) => summary.add(outline),
+                Err(problems) => summary.problems.extend(problems),
+            }
             summary.problems.truncate(limits::PROBLEMS_PER_CHUNK);
             progress.advance(stored);
         }
@@ -58,7 +57,10 @@ impl Summary {
         &self.problems
     }
 
-    fn add(&mut self, (header, metadata, tallies): Counted) {
+    fn add(&mut self, Outline { header, metadata, tallies, problems, .. }: Outline) {
+        // Events of undeclared types get a row of their own, so the summary loses nothing by them.
+        let is_loss = |problem: &Error| !matches!(problem.kind(), ErrorKind::UndeclaredEventType { .. });
+        self.problems.extend(problems.into_iter().filter(is_loss));
         let prefix = if self.first.get_or_insert(header).version.major == 1 { "com.oracle.jdk" } else { "jdk" };
         let (metadata_row, checkpoint_row) = (format!("{prefix}.Metadata"), format!("{prefix}.Checkpoint"));
         self.chunks += 1;
@@ -144,16 +146,4 @@ impl Summary {
 /// As Java measures it.
 fn width(name: &str) -> usize {
     name.encode_utf16().count()
-}
-
-fn count(chunk: Result<Chunk, Vec<Error>>) -> (Option<Counted>, Vec<Error>) {
-    match chunk {
-        Ok(chunk) => {
-            // Events of undeclared types get a row of their own, so the summary loses nothing by them.
-            let lost =
-                chunk.problems().filter(|problem| !matches!(problem.kind(), ErrorKind::UndeclaredEventType { .. }));
-            (Some((*chunk.header(), Arc::clone(chunk.metadata()), chunk.tallies().to_vec())), lost.cloned().collect())
-        }
-        Err(problems) => (None, problems),
-    }
 }

@@ -1,7 +1,5 @@
 //! Runs the rules over a source: each chunk on its own in parallel, then against its predecessors in order.
 
-use std::sync::Arc;
-
 use jfr_core::read::Stretch;
 use jfr_core::source::{Decoded, Source};
 use jfr_core::{Chunk, Error, ErrorKind};
@@ -45,11 +43,10 @@ pub fn validate_with(
     let mut report = Report { compressed: source.container().is_some(), ..Report::default() };
     let mut history = chunks::History::default();
     let mut derailments = Derailments::default();
-    let declarations = Arc::new(metadata::Cache::default());
-    let shared = Arc::clone(&declarations);
+
     file::check_container(source.container(), &mut findings);
 
-    for checked in source.map_decoded(move |decoded| check(decoded, &shared)) {
+    for checked in source.map_decoded(check) {
         let Checked { chunk, mut judged, damaged, stored } = checked?;
         let carried = history.carried_into(chunk.as_ref().map(|(chunk, _)| chunk));
         let mut bytes = damaged;
@@ -61,7 +58,7 @@ pub fn validate_with(
             bytes = bytes.or(stretch.filter(|_| clashes));
         }
         if let Some(chunk) = carried.zip(bytes).and_then(|((id, types), bytes)| bytes.decode_with(id, &types)) {
-            judged.defer_to(judge(&chunk, &declarations).0);
+            judged.defer_to(judge(&chunk).0);
         }
         findings.merge(judged.findings);
         judged.derailments.into_iter().for_each(|derailment| derailments.add(derailment));
@@ -116,13 +113,10 @@ impl Judged {
     }
 }
 
-fn check(
-    Decoded { chunk, header, unread, stored, .. }: Decoded,
-    declarations: &metadata::Cache,
-) -> Result<Checked, Error> {
+fn check(Decoded { chunk, header, unread, stored, .. }: Decoded) -> Result<Checked, Error> {
     match chunk {
         Ok(chunk) => {
-            let (judged, prints) = judge(&chunk, declarations);
+            let (judged, prints) = judge(&chunk);
             let damaged = judged.findings.has_errors().then(|| chunk.stretch()).flatten();
             Ok(Checked { chunk: Some((chunk.without_events(), prints)), judged, damaged, stored })
         }
@@ -140,10 +134,10 @@ fn check(
     }
 }
 
-fn judge(chunk: &Chunk, declarations: &metadata::Cache) -> (Judged, Fingerprints) {
+fn judge(chunk: &Chunk) -> (Judged, Fingerprints) {
     let mut found = Findings::default();
     // A small file is one chunk, so its stages run side by side too.
-    let (_, declared) = rayon::join(|| chunk.pools(), || declarations.of(chunk.metadata()));
+    let (_, declared) = rayon::join(|| chunk.pools(), || metadata::Declared::of(chunk.metadata()));
     let mut in_values = Findings::default();
     let ((prints, mut suspects), more_suspects) = rayon::join(
         || {

@@ -2,6 +2,8 @@
 
 use std::time::Duration;
 
+use jfr_core::model::quantity::{parse_bytes, parse_span};
+
 use crate::unwind::{NativeFrames, Settings};
 
 /// The most names in `attributes=`.
@@ -157,12 +159,12 @@ impl Options {
             "cpu" => self.cpu = Some(interval(CPU)?),
             "wall" => self.wall = Some(interval(WALL)?),
             "memory" => self.heap = Some(heap(value)?),
-            "allocrate" => self.allocation_rate = within(number(value, &[("", 1)])?, 1, 1 << 30)?,
+            "allocrate" => self.allocation_rate = within(number(value)?, 1, 1 << 30)?,
             "lock" => self.lock = Some(if value.is_empty() { Duration::from_micros(10) } else { time(value)? }),
             "nativemem" => self.native_memory = Some(if value.is_empty() { BYTES } else { size(value)? }),
             "scope" => self.scope_threshold = time(value)?,
             "attributes" => self.attributes = attributes(value)?,
-            "jstackdepth" => self.walk.depth = within(number(value, &[("", 1)])?, 1, DEEPEST as u64)? as usize,
+            "jstackdepth" => self.walk.depth = within(number(value)?, 1, DEEPEST as u64)? as usize,
             "cstack" => {
                 use NativeFrames::{Hidden, Pointers, Rules};
                 self.walk.native = choice(value, &[("vm", Rules), ("dwarf", Rules), ("fp", Pointers), ("no", Hidden)])?;
@@ -196,14 +198,8 @@ fn choice<T: Copy>(value: &str, choices: &[(&str, T)]) -> Result<T, String> {
     chosen.ok_or_else(|| format!("expected one of {}", names()))
 }
 
-/// A number times its unit.
-fn number(value: &str, units: &[(&str, u64)]) -> Result<u64, String> {
-    let (digits, unit) = value.split_at(value.find(|c: char| !c.is_ascii_digit() && c != '.').unwrap_or(value.len()));
-    let count: f64 = digits.parse().map_err(|_| "expected a number")?;
-    let unit = if count == 0.0 && unit.is_empty() { Ok(0) } else { choice(unit.trim(), units) };
-    let unit = unit
-        .map_err(|cause| if units.len() == 1 { "expected a number".into() } else { format!("{cause} as the unit") })?;
-    within((count * unit as f64).round() as u64, 0, 1 << 60)
+fn number(value: &str) -> Result<u64, String> {
+    value.parse().map_err(|_| "expected a number".into())
 }
 
 fn within(number: u64, least: u64, most: u64) -> Result<u64, String> {
@@ -212,18 +208,9 @@ fn within(number: u64, least: u64, most: u64) -> Result<u64, String> {
 
 /// A bare number counts nanoseconds, as for Datadog.
 fn time(value: &str) -> Result<Duration, String> {
-    const S: u64 = 1_000_000_000;
-    let units = [
-        ("", 1),
-        ("ns", 1),
-        ("us", 1000),
-        ("ms", 1_000_000),
-        ("s", S),
-        ("m", 60 * S),
-        ("h", 3600 * S),
-        ("d", 86_400 * S),
-    ];
-    number(value, &units).map(Duration::from_nanos)
+    let span = parse_span(value).or_else(|| parse_span(&format!("{value}ns")));
+    let span = span.ok_or("expected a number, with one of ns, us, ms, s, m, h, d as the unit")?;
+    within(span.as_nanos().try_into().unwrap_or(u64::MAX), 0, 1 << 60).map(Duration::from_nanos)
 }
 
 fn at_least(value: &str, least: Duration) -> Result<Duration, String> {
@@ -233,11 +220,7 @@ fn at_least(value: &str, least: Duration) -> Result<Duration, String> {
 }
 
 fn size(value: &str) -> Result<u64, String> {
-    let value = value.to_ascii_lowercase();
-    number(
-        value.trim_end_matches('b').trim_end_matches('i'),
-        &[("", 1), ("k", 1 << 10), ("m", 1 << 20), ("g", 1 << 30)],
-    )
+    within(parse_bytes(value).ok_or("expected a number, with one of k, m, g as the unit")?, 0, 1 << 60)
 }
 
 /// `BYTES:FLAGS:SHARE`, each part optional.
@@ -321,7 +304,7 @@ mod tests {
             ("signal=40/40", "a signal each"),
             ("loop=1m,file=a.jfr", "needs %t"),
             ("wal=1ms", "`wal=1ms`: the options are"),
-            ("timeout=99999999999999999999d", "must be from"),
+            ("timeout=99999999d", "must be from"),
         ] {
             let error = Options::parse(text).unwrap_err();
             assert!(error.contains(cause), "{text}: {error}");

@@ -116,10 +116,6 @@ fn chunks(text: &str) -> anyhow::Result<u64> {
 }
 
 fn size(text: &str) -> anyhow::Result<u64> {
-    let (digits, unit) = text.split_at(text.find(char::is_alphabetic).unwrap_or(text.len()));
-    let units = [&["", "b"][..], &["k", "kb", "kib"], &["m", "mb", "mib"], &["g", "gb", "gib"]];
-    let power = units.iter().position(|names| names.iter().any(|name| name.eq_ignore_ascii_case(unit)));
-    let bytes =
-        digits.trim().parse::<u64>().ok().zip(power).and_then(|(count, power)| count.checked_mul(1 << (10 * power)));
+    let bytes = jfr_core::model::quantity::parse_bytes(text);
     bytes.filter(|bytes| *bytes > 0).ok_or_else(|| anyhow!("--max-size '{text}' is no size such as 5000000 or 50MB"))
 }

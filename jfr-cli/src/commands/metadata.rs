@@ -8,6 +8,7 @@ use std::sync::Arc;
 use anyhow::Context;
 use jfr_core::model::Metadata;
 use jfr_core::schema::{Kind, Schema};
+use jfr_core::source::Source;
 
 use crate::Status;
 use crate::filter::{SeenTypes, TypeFilter};
@@ -60,11 +61,8 @@ impl Args {
         for input in &files {
             let mut losses = Losses::new(input, &progress);
             let mut source = input.open().map_err(|error| losses.report(&error)).ok();
-            let chunks = source.iter_mut().flat_map(|source| {
-                source.map_decoded(|decoded| (decoded.chunk.map(|chunk| Arc::clone(chunk.metadata())), decoded.stored))
-            });
-            for (metadata, stored) in chunks {
-                match metadata {
+            for (outline, stored) in source.iter_mut().flat_map(Source::outlines) {
+                match outline.map(|outline| outline.metadata) {
                     Err(problems) => problems.iter().for_each(|problem| losses.report(problem)),
                     Ok(metadata) if last.as_ref().is_some_and(|last| Arc::ptr_eq(last, &metadata)) => {}
                     Ok(metadata) => {

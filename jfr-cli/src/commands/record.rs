@@ -6,12 +6,13 @@ use std::path::PathBuf;
 use std::time::Duration;
 
 use anyhow::ensure;
+use jfr_core::model::quantity::parse_span;
 
 use crate::agent::{self, Outcome, Plan, account};
 use crate::export::flame;
 use crate::input::Input;
 use crate::profile::{Kind, Profiles, Request, Selection};
-use crate::query::time::parse_span;
+
 use crate::{Status, output};
 
 /// Profile a Java program: one that this starts, or one that is running

@@ -30,8 +30,11 @@ impl Args {
         let (shared, several) = (Arc::clone(&progress), files.len() > 1);
         let mut status = Status::Success;
 
-        for (input, summary) in map_inputs(files, move |input| Summary::of(input.open(), &shared)) {
-            if let Some(table) = summary.table() {
+        for (input, (table, summary)) in map_inputs(files, move |input| {
+            let summary = Summary::of(input.open(), &shared);
+            (summary.table(), summary)
+        }) {
+            if let Some(table) = table {
                 let title = if several { format!("\n File: {input}") } else { String::new() };
                 progress.suspend(|| out.write_all((title + &table).as_bytes())).context(CANNOT_WRITE)?;
             }

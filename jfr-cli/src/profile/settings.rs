@@ -2,6 +2,7 @@
 
 use foldhash::HashMap;
 use jfr_core::model::names::is_active_setting;
+use jfr_core::model::quantity::parse_span;
 use jfr_core::model::{ConstantId, Type, TypeId};
 use jfr_core::read::Constant;
 use jfr_core::{Chunk, Event};
@@ -9,7 +10,6 @@ use jfr_core::{Chunk, Event};
 use super::producer::has_foreign_types;
 use super::source::Weight;
 use super::{Kind, Source};
-use crate::query::time::parse_span;
 
 /// A JVM, as `jdk.JVMInformation` describes it.
 #[derive(Debug, Clone, Copy, PartialEq, Eq, Hash)]

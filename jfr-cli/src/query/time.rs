@@ -4,6 +4,7 @@ use std::str::FromStr;
 use std::sync::LazyLock;
 
 use jfr_core::Chunk;
+use jfr_core::model::quantity::parse_span;
 use jfr_core::model::{Timespan, Timestamp};
 use jfr_core::write::parse_timestamp;
 
@@ -11,55 +12,6 @@ use crate::java::time::split;
 
 const SECOND: i128 = 1_000_000_000;
 const DAY: i128 = 86_400 * SECOND;
-
-/// The units of a span, in nanoseconds.
-const UNITS: [(&str, i128); 10] = [
-    ("ns", 1),
-    ("us", 1_000),
-    ("µs", 1_000),
-    ("μs", 1_000),
-    ("ms", 1_000_000),
-    ("s", SECOND),
-    ("m", 60 * SECOND),
-    ("min", 60 * SECOND),
-    ("h", 3600 * SECOND),
-    ("d", DAY),
-];
-
-/// The nanoseconds in one of a unit such as `ms`, in any letter case.
-pub fn span_unit(name: &str) -> Option<i128> {
-    UNITS.iter().find(|(unit, _)| unit.eq_ignore_ascii_case(name)).map(|(_, nanos)| *nanos)
-}
-
-/// Reads a span such as `20ms`, `1.5 s` or `1h30m`. Only zero needs no unit.
-pub fn parse_span(text: &str) -> Option<Timespan> {
-    let mut rest = text.trim();
-    if rest == "0" {
-        return Some(Timespan::ZERO);
-    }
-    let mut total: i128 = 0;
-    loop {
-        let (number, after) = split_where(rest, |c| !c.is_ascii_digit() && c != '.');
-        let (unit, after) = split_where(after.trim_start(), |c| !c.is_alphabetic());
-        total = total.checked_add(scale(number, span_unit(unit)?)?)?;
-        rest = after.trim_start();
-        if rest.is_empty() {
-            return (total < Timespan::FOREVER.as_nanos()).then(|| Timespan::from_nanos(total));
-        }
-    }
-}
-
-fn split_where(text: &str, ends: impl Fn(char) -> bool) -> (&str, &str) {
-    text.split_at(text.find(ends).unwrap_or(text.len()))
-}
-
-/// A decimal number times `unit`, rounded down. It is exact, where `0.3 * 1e9` in doubles is not.
-pub fn scale(number: &str, unit: i128) -> Option<i128> {
-    let (whole, fraction) = number.split_once('.').unwrap_or((number, ""));
-    let fraction = fraction.get(..18).filter(|_| fraction.bytes().all(|b| b.is_ascii_digit())).unwrap_or(fraction);
-    let digits: i128 = format!("{whole}{fraction}").parse().ok()?;
-    Some(digits.checked_mul(unit)? / 10i128.pow(fraction.len() as u32))
-}
 
 /// A point in time, which may depend on the recording.
 #[derive(Debug, Clone, Copy, PartialEq, Eq)]
@@ -186,18 +138,6 @@ pub type Window = std::ops::Range<Timestamp>;
 #[cfg(test)]
 mod tests {
     use super::*;
-
-    #[test]
-    fn spans_are_exact() {
-        let nanos = |text| parse_span(text).map(Timespan::as_nanos);
-        assert_eq!(nanos("0.3s"), Some(300_000_000));
-        assert_eq!(nanos("20 MS"), Some(20_000_000));
-        assert_eq!(nanos("1h 30m.5s"), Some(5_400_500_000_000));
-        assert_eq!(nanos("1.0000000000000000000000000000000000000000001µs"), Some(1000));
-        for wrong in ["", "5", "s", ".s", "-1s", "1.2.3s", "1s2", "1 week", &format!("{}d", "9".repeat(30))] {
-            assert_eq!(nanos(wrong), None, "{wrong}");
-        }
-    }
 
     #[test]
     fn moments_follow_the_recordings_start_and_zone() {

@@ -6,6 +6,7 @@ mod header;
 mod ids;
 mod metadata;
 pub mod names;
+pub mod quantity;
 mod role;
 mod time;
 mod unit;

@@ -8,7 +8,7 @@ use super::{Ticks, TimespanUnit, TimestampUnit};
 
 const MICRO: i128 = 1_000;
 const MILLI: i128 = 1_000_000;
-const SECOND: i128 = 1_000_000_000;
+pub(super) const SECOND: i128 = 1_000_000_000;
 
 /// A point in time. It is wide enough for any value of any unit.
 #[derive(Debug, Clone, Copy, PartialEq, Eq, PartialOrd, Ord, Hash, Serialize, Deserialize)]

@@ -26,7 +26,7 @@ pub struct Chunk {
 }
 
 /// A metadata record, read.
-struct Declared {
+pub(super) struct Declared {
     record: Record,
     id: u64,
     /// Where the string table starts.
@@ -235,7 +235,7 @@ impl Chunk {
 
 impl Declared {
     /// The metadata id, and where the string table starts.
-    fn head(bytes: &[u8], integers: Integers, record: Record) -> (u64, usize) {
+    pub fn head(bytes: &[u8], integers: Integers, record: Record) -> (u64, usize) {
         let mut cursor = Cursor::new(bytes, record.payload.get(), integers);
         let [_start, _duration, id] = [(); 3].map(|()| cursor.long());
         (id, cursor.at.min(record.end.get()))
@@ -286,7 +286,7 @@ impl Declared {
     }
 }
 
-fn check_header(header: &ChunkHeader, present: usize, problems: &mut Problems) {
+pub(super) fn check_header(header: &ChunkHeader, present: usize, problems: &mut Problems) {
     if header.state != ChunkState::FINISHED {
         problems.report(ErrorKind::UnfinishedChunk(header.state.0), ChunkHeader::STATE_AT);
     }
@@ -312,6 +312,6 @@ fn metadata_record(header: &ChunkHeader, bytes: &[u8], integers: Integers) -> Op
     Record::at(bytes, header.metadata_offset, integers).filter(|record| record.type_id == TypeId::METADATA)
 }
 
-fn undeclared<'a>(layout: &'a Layout, metadata: &'a Metadata) -> impl Iterator<Item = &'a Tally> {
+pub(super) fn undeclared<'a>(layout: &'a Layout, metadata: &'a Metadata) -> impl Iterator<Item = &'a Tally> {
     layout.tallies.iter().filter(|tally| tally.type_id.is_event() && metadata.event_type(tally.type_id).is_none())
 }

@@ -167,6 +167,8 @@ pub(super) struct LayoutBuilder {
     /// For each residue of the type id, the tally last used in this segment. It keeps hashing out of the loop.
     recent: Box<[Slot; SLOTS]>,
     tallies: HashMap<TypeId, Tally>,
+    /// Where the cursor's bytes lie in the chunk.
+    pub base: usize,
 }
 
 #[derive(Clone, Copy)]
@@ -192,6 +194,7 @@ impl Default for LayoutBuilder {
             layout: Layout::default(),
             recent: Box::new(std::array::from_fn(Slot::vacant)),
             tallies: HashMap::default(),
+            base: 0,
         }
     }
 }
@@ -224,16 +227,7 @@ impl LayoutBuilder {
     pub fn add_all(&mut self, mut cursor: Cursor<'_>) -> usize {
         loop {
             let start = cursor.at;
-            while cursor.at < start + Self::SEGMENT_BYTES
-                && let Some(record) = Record::read(&mut cursor)
-            {
-                let slot = &mut self.recent[record.type_id.0 as usize % SLOTS];
-                if slot.type_id == record.type_id {
-                    slot.sum += Slot::ONE + u64::from(record.size());
-                } else {
-                    self.switch(record.type_id, record.start, record.payload, record.end);
-                }
-            }
+            self.add_before(&mut cursor, start + Self::SEGMENT_BYTES);
             if cursor.at == start {
                 return start;
             }
@@ -241,9 +235,25 @@ impl LayoutBuilder {
         }
     }
 
+    /// Adds the records that start before `limit`.
+    #[inline(always)]
+    pub fn add_before(&mut self, cursor: &mut Cursor<'_>, limit: usize) {
+        while cursor.at < limit
+            && let Some(record) = Record::read(cursor)
+        {
+            let slot = &mut self.recent[record.type_id.0 as usize % SLOTS];
+            if slot.type_id == record.type_id {
+                slot.sum += Slot::ONE + u64::from(record.size());
+            } else {
+                self.switch(record.type_id, record.start, record.payload, record.end);
+            }
+        }
+    }
+
     /// It takes the record in pieces, which keeps those in registers in the loop.
     #[cold]
     fn switch(&mut self, type_id: TypeId, start: ChunkOffset, payload: ChunkOffset, end: ChunkOffset) {
+        let [start, payload, end] = [start, payload, end].map(|offset| ChunkOffset::new(self.base + offset.get()));
         let record = Record { type_id, start, payload, end };
         let mut tally = Slot { type_id, sum: Slot::ONE + u64::from(record.size()), first: start };
         match record.type_id {
@@ -254,7 +264,7 @@ impl LayoutBuilder {
         self.keep(tally);
     }
 
-    fn end_segment(&mut self, range: Range<usize>) {
+    pub fn end_segment(&mut self, range: Range<usize>) {
         let mut slots = Slots::default();
         for slot in 0..SLOTS {
             if self.recent[slot].sum > 0 {

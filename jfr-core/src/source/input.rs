@@ -51,6 +51,12 @@ impl Payload {
         }
     }
 
+    /// Reads any part of it, unless it is as cheap to have it all.
+    pub fn in_pieces(&self) -> Option<impl Fn(&mut [u8], usize) -> io::Result<()>> {
+        let Self::InFile { file, offset, len: Buffers::WORTH_POOLING.., .. } = self else { return None };
+        Some(move |buffer: &mut [u8], at: usize| read_at(file, buffer, offset + at as u64))
+    }
+
     pub fn load(self) -> io::Result<Bytes> {
         match self {
             Self::Loaded(bytes) => Ok(bytes),

@@ -20,7 +20,7 @@ use framing::Framer;
 use input::{FileInput, Input, MemoryInput, Payload, StreamInput};
 
 use crate::model::{ChunkHeader, FileOffset};
-use crate::read::{MetadataCache, Stretch};
+use crate::read::{MetadataCache, Outline, Stretch};
 use crate::{Chunk, Error, Result, parallel};
 
 /// The chunks of an input, found but not yet decoded.
@@ -119,16 +119,29 @@ impl Source {
         &mut self,
         map: impl Fn(Decoded) -> T + Send + Sync + 'static,
     ) -> impl Iterator<Item = T> {
+        self.map_raw(move |item, stored, glimpse| {
+            let decoded = Decoded::new(item, stored);
+            map(Decoded { unread: decoded.unread.or(glimpse), ..decoded })
+        })
+    }
+
+    /// Each chunk's [`Outline`], or every reason why there is none, with the bytes of the input as stored that it took.
+    /// In a plain file that is several times as fast as decoding.
+    pub fn outlines(&mut self) -> impl Iterator<Item = (Result<Outline, Vec<Error>>, u64)> {
+        self.map_raw(|item, stored, _| (item.map_err(|error| vec![error]).and_then(RawChunk::outline), stored))
+    }
+
+    fn map_raw<T: Send + 'static>(
+        &mut self,
+        map: impl Fn(Result<RawChunk>, u64, Option<Stretch>) -> T + Send + Sync + 'static,
+    ) -> impl Iterator<Item = T> {
         let mut before = self.consumed();
         let items = std::iter::from_fn(move || {
             let (item, after) = (self.next()?, self.consumed());
             Some((item, after - std::mem::replace(&mut before, after), self.framer.take_glimpse()))
         });
         let size = |(item, ..): &(Result<RawChunk>, u64, _)| item.as_ref().map_or(0, RawChunk::size);
-        parallel::map_ordered(items, size, move |(item, stored, glimpse)| {
-            let decoded = Decoded::new(item, stored);
-            map(Decoded { unread: decoded.unread.or(glimpse), ..decoded })
-        })
+        parallel::map_ordered(items, size, move |(item, stored, glimpse)| map(item, stored, glimpse))
     }
 
     /// How many bytes of the input as stored have been handed out or passed over.
@@ -200,6 +213,12 @@ impl RawChunk {
     /// If nothing in the chunk can be read, with every reason found.
     pub fn decode(self) -> Result<Chunk, Vec<Error>> {
         self.decode_or_keep(&mut None)
+    }
+
+    fn outline(self) -> Result<Outline, Vec<Error>> {
+        let (place, payload) = &self.frame;
+        let skimmed = payload.in_pieces().and_then(|read| Outline::skim(*place, payload.len(), read, &self.metadata));
+        skimmed.map_or_else(|| self.decode().map(Outline::from), Ok)
     }
 
     fn decode_or_keep(self, unread: &mut Option<Stretch>) -> Result<Chunk, Vec<Error>> {

@@ -59,6 +59,19 @@ struct Defect {
 }
 
 impl Declared {
+    /// The latest few verdicts are kept, since chunks share their metadata, and so do the files of one run.
+    pub fn of(metadata: &Arc<Metadata>) -> Arc<Self> {
+        const KEPT: usize = 4;
+        static LATEST: Mutex<Vec<Arc<Declared>>> = Mutex::new(Vec::new());
+        let mut latest = LATEST.lock().unwrap_or_else(PoisonError::into_inner);
+        if let Some(known) = latest.iter().find(|known| Arc::ptr_eq(&known.metadata, metadata)) {
+            return Arc::clone(known);
+        }
+        latest.truncate(KEPT - 1);
+        latest.insert(0, Arc::new(Self::new(metadata)));
+        Arc::clone(&latest[0])
+    }
+
     fn new(metadata: &Arc<Metadata>) -> Self {
         let traps = vec![None; metadata.field_count()];
         let mut declared = Self { metadata: Arc::clone(metadata), defects: Vec::new(), traps, trapped: Vec::new() };
@@ -134,23 +147,5 @@ fn judge(flaw: &Flaw) -> Breach {
         FlawKind::FlagNotTrue { .. } => (&FLAG).into(),
         FlawKind::DuplicateTypeId(_) => (&DUPLICATE_ID).into(),
         FlawKind::UndeclaredType { .. } => (&UNDECLARED).into(),
-    }
-}
-
-/// The latest verdicts.
-#[derive(Default)]
-pub(crate) struct Cache(Mutex<Vec<Arc<Declared>>>);
-
-impl Cache {
-    const ENTRIES: usize = 4;
-
-    pub fn of(&self, metadata: &Arc<Metadata>) -> Arc<Declared> {
-        let mut entries = self.0.lock().unwrap_or_else(PoisonError::into_inner);
-        if let Some(known) = entries.iter().find(|known| Arc::ptr_eq(&known.metadata, metadata)) {
-            return Arc::clone(known);
-        }
-        entries.truncate(Self::ENTRIES - 1);
-        entries.insert(0, Arc::new(Declared::new(metadata)));
-        Arc::clone(&entries[0])
     }
 }

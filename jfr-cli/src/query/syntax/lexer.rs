@@ -1,9 +1,10 @@
 //! Cuts a query into tokens, and reads numbers with their units.
 
+use jfr_core::model::quantity::{parse_bytes, parse_span};
+
 use jfr_core::model::names::{continues_identifier, starts_identifier};
 
 use super::{Literal, Mistake, Span};
-use crate::query::time::{parse_span, scale, span_unit};
 
 #[derive(Debug, Clone, PartialEq)]
 pub enum Token<'a> {
@@ -96,7 +97,7 @@ fn number(text: &str) -> Lexed<'_> {
     }
     if bare.ends_with(['e', 'E']) && !bare.contains(['x', 'X']) && after.starts_with(['+', '-']) {
         len += 1 + word(&after[1..]);
-    } else if bare.parse::<f64>().is_ok() && (unit == "%" || span_unit(unit).or_else(|| bytes_in(unit)).is_some()) {
+    } else if bare.parse::<f64>().is_ok() && is_unit(unit) {
         len = unit_end;
     }
     let message = || {
@@ -114,8 +115,8 @@ fn quantity(text: &str) -> Option<Literal> {
     let real = |text: &str| text.parse().ok().filter(|number: &f64| number.is_finite()).map(Literal::Real);
     if let Some(hex) = text.strip_prefix("0x").or_else(|| text.strip_prefix("0X")) {
         u64::from_str_radix(hex, 16).ok().map(whole)
-    } else if let Some(bytes) = bytes_in(unit.trim_start()) {
-        scale(digits, bytes)?.try_into().ok().map(whole)
+    } else if let Some(bytes) = bytes(text) {
+        Some(whole(bytes))
     } else if unit.trim_start() == "%" {
         real(&format!("{digits}e-2"))
     } else {
@@ -124,17 +125,14 @@ fn quantity(text: &str) -> Option<Literal> {
     }
 }
 
-/// In powers of 1024, as amounts are shown.
-fn bytes_in(unit: &str) -> Option<i128> {
-    let power = match unit.to_ascii_lowercase().as_str() {
-        "b" | "byte" | "bytes" => 0,
-        "kb" | "kib" => 1,
-        "mb" | "mib" => 2,
-        "gb" | "gib" => 3,
-        "tb" | "tib" => 4,
-        _ => return None,
-    };
-    Some(1 << (10 * power))
+fn is_unit(word: &str) -> bool {
+    let one = format!("1 {word}");
+    word == "%" || parse_span(&one).is_some() || bytes(&one).is_some()
+}
+
+/// Here a size needs its `B`, since `m` is minutes.
+fn bytes(text: &str) -> Option<u64> {
+    parse_bytes(text).filter(|_| text.contains(['b', 'B']))
 }
 
 #[cfg(test)]
