@@ -22,7 +22,7 @@ pub const STAGING_PREFIX: &str = ".jfrtool-";
 /// UTF-8, or UTF-16 after a byte order mark, as PowerShell saves it.
 pub fn open_text(input: &Input) -> io::Result<impl BufRead + use<>> {
     let bytes: Box<dyn Read> = match input {
-        Input::File(path) => Box::new(File::open(path)?),
+        Input::File(path) | Input::Copy { path, .. } => Box::new(File::open(path)?),
         Input::Stdin => Box::new(io::stdin()),
     };
     Ok(BufReader::with_capacity(
@@ -88,6 +88,7 @@ pub fn is_among(output: &Path, inputs: &[&Input]) -> bool {
     let Ok(output) = fs::canonicalize(output) else { return false };
     inputs.iter().any(|input| match input {
         Input::File(own) => resolved(own) == output,
+        Input::Copy { of, .. } => is_among(&output, &[of]),
         Input::Stdin => resolved(Path::new("/dev/stdin")) == output && output.is_file(),
     })
 }
@@ -102,14 +103,14 @@ impl Spool {
         let mut copy = |from: &mut dyn Read| {
             let (mut file, path) = NamedTempFile::new()?.into_parts();
             io::copy(from, &mut file)?;
-            let copy = Input::File(path.to_path_buf());
+            let copy = Input::Copy { path: path.to_path_buf(), of: Box::new(input.clone()) };
             self.0.push(path);
             Ok(copy)
         };
         let copied: io::Result<Input> = match input {
             Input::Stdin => copy(&mut io::stdin()),
             Input::File(path) if is_pipe(path) => File::open(path).and_then(|mut pipe| copy(&mut pipe)),
-            Input::File(_) => Ok(input.clone()),
+            _ => Ok(input.clone()),
         };
         copied.with_context(|| format!("cannot keep a copy of {input}"))
     }

@@ -25,6 +25,11 @@ static METADATA: LazyLock<Arc<MetadataCache>> = LazyLock::new(Arc::default);
 pub enum Input {
     File(PathBuf),
     Stdin,
+    /// What came through a pipe, kept in a file. Messages name the pipe.
+    Copy {
+        path: PathBuf,
+        of: Box<Input>,
+    },
 }
 
 impl From<OsString> for Input {
@@ -35,20 +40,29 @@ impl From<OsString> for Input {
 
 impl Input {
     pub fn open(&self) -> Result<Source, Error> {
-        let source = match self {
-            Self::File(path) if path.is_dir() => {
-                Err(io::Error::new(io::ErrorKind::IsADirectory, "this command takes a recording, not a folder").into())
-            }
-            Self::File(path) => Source::open(path),
-            Self::Stdin => Source::from_reader(io::stdin()),
+        let source = match self.path() {
+            Some(path) => Source::open(path).map_err(|error| match path.is_dir() {
+                true => {
+                    io::Error::new(io::ErrorKind::IsADirectory, "this command takes a recording, not a folder").into()
+                }
+                false => error,
+            }),
+            None => Source::from_reader(io::stdin()),
         };
         Ok(source?.with_metadata_cache(Arc::clone(&METADATA)))
     }
 
+    /// Where its bytes are, unless on standard input.
+    pub fn path(&self) -> Option<&Path> {
+        match self {
+            Self::File(path) | Self::Copy { path, .. } => Some(path),
+            Self::Stdin => None,
+        }
+    }
+
     /// The size as stored, where it is known beforehand.
     pub fn size(&self) -> Option<u64> {
-        let Self::File(path) = self else { return None };
-        fs::metadata(path).ok().filter(fs::Metadata::is_file).map(|status| status.len())
+        fs::metadata(self.path()?).ok().filter(fs::Metadata::is_file).map(|status| status.len())
     }
 }
 
@@ -94,6 +108,7 @@ impl fmt::Display for Input {
         match self {
             Self::File(path) => path.display().fmt(f),
             Self::Stdin => f.write_str("(standard input)"),
+            Self::Copy { of, .. } => of.fmt(f),
         }
     }
 }

@@ -9,7 +9,10 @@ use std::sync::mpsc::{self, Receiver};
 const MOST_BYTES: u64 = 96 << 20;
 /// Small items are queued deeply, so that workers do not fall asleep between them.
 const FEW_BYTES: u64 = 1 << 20;
-const MOST_ITEMS: usize = 256;
+const MOST_JOBS: usize = 256;
+/// A job takes several small items, since handing one over costs as much as reading a small chunk.
+const JOB_BYTES: u64 = 128 << 10;
+const JOB_ITEMS: usize = 32;
 
 /// Maps `items` on the thread pool and yields the results in order.
 ///
@@ -23,32 +26,46 @@ where
 {
     let map = Arc::new(map);
     let mut items = items.fuse().peekable();
-    let mut running: VecDeque<(u64, Receiver<std::thread::Result<T>>)> = VecDeque::new();
-    let mut in_flight = 0;
+    let mut running: VecDeque<(u64, Receiver<std::thread::Result<Vec<T>>>)> = VecDeque::new();
+    let (mut in_flight, mut jobs, mut ready) = (0, 0, Vec::new().into_iter());
 
     std::iter::from_fn(move || {
         // A worker that blocked on other workers could leave none to do the work.
         if rayon::current_thread_index().is_some() {
             return items.next().map(&*map);
         }
-        while running.len() <= rayon::current_num_threads() || (in_flight < FEW_BYTES && running.len() < MOST_ITEMS) {
+        if let Some(result) = ready.next() {
+            return Some(result);
+        }
+        while running.len() <= rayon::current_num_threads() || (in_flight < FEW_BYTES && running.len() < MOST_JOBS) {
             if in_flight >= MOST_BYTES {
                 break;
             }
             let Some(item) = items.next_if(|item| running.is_empty() || in_flight + bytes(item) <= MOST_BYTES) else {
                 break;
             };
-            let (sender, receiver) = mpsc::sync_channel(1);
-            let (map, size) = (Arc::clone(&map), bytes(&item));
-            in_flight += size;
+            // Jobs grow slowly, so that a few items still reach every thread.
+            let (mut size, mut job, most) =
+                (bytes(&item), vec![item], JOB_ITEMS.min(jobs / rayon::current_num_threads()));
+            while job.len() < most
+                && size < JOB_BYTES
+                && let Some(item) = items.next_if(|item| size + bytes(item) <= JOB_BYTES)
+            {
+                size += bytes(&item);
+                job.push(item);
+            }
+            let ((sender, receiver), map) = (mpsc::sync_channel(1), Arc::clone(&map));
+            (in_flight, jobs) = (in_flight + size, jobs + 1);
             running.push_back((size, receiver));
+            let work = AssertUnwindSafe(move || job.into_iter().map(&*map).collect());
             // Sending fails only when the caller has stopped listening.
-            rayon::spawn_fifo(move || drop(sender.send(panic::catch_unwind(AssertUnwindSafe(|| map(item))))));
+            rayon::spawn_fifo(move || drop(sender.send(panic::catch_unwind(work))));
         }
         let (size, receiver) = running.pop_front()?;
         in_flight -= size;
-        let result = receiver.recv().expect("every job sends its result");
-        Some(result.unwrap_or_else(|payload| panic::resume_unwind(payload)))
+        let results = receiver.recv().expect("every job sends its results");
+        ready = results.unwrap_or_else(|payload| panic::resume_unwind(payload)).into_iter();
+        ready.next()
     })
 }
 

@@ -51,7 +51,7 @@ impl Args {
         ensure!(folder.is_dir(), "{} is not a folder", self.output.display());
         let (name, stem) = match &self.file {
             Input::File(path) => (path::absolute(path)?.display().to_string(), files::stem(path)),
-            Input::Stdin => (self.file.to_string(), "recording".into()),
+            _ => (self.file.to_string(), "recording".into()),
         };
         let mut spool = Spool::default();
         let content = spool.rereadable(&self.file)?;

@@ -8,7 +8,7 @@ use jfr_core::model::Metadata;
 use jfr_core::rewrite::Outcome;
 use regex::Regex;
 
-use crate::edit::pass::{self, Named};
+use crate::edit::pass;
 use crate::edit::redact::{Pattern, Redactor};
 use crate::edit::scrubber::Scrubber;
 use crate::edit::secrets::Learned;
@@ -59,7 +59,7 @@ impl Args {
         let target = match (self.target.or(self.output), &self.input) {
             (Some(target), _) => target,
             (None, Input::File(path)) => path.with_file_name(files::stem(path) + "-scrubbed.jfr"),
-            (None, Input::Stdin) => return wrong_use("standard input has no name to give the output; name one"),
+            (None, _) => return wrong_use("standard input has no name to give the output; name one"),
         };
         if files::is_among(&target, &[&self.input]) {
             return wrong_use("the output cannot be the input");
@@ -69,10 +69,10 @@ impl Args {
 
         let mut spool = Spool::default();
         let mut patterns: Vec<_> = self.redact.iter().cloned().map(Pattern::whole).collect();
-        let mut input = Named::from(self.input);
+        let mut input = self.input;
         if self.secrets {
-            input.content = spool.rereadable(&input.name)?;
-            let learned = Learned::from_source(input.content.open().with_context(|| input.name.to_string())?);
+            input = spool.rereadable(&input)?;
+            let learned = Learned::from_source(input.open().with_context(|| input.to_string())?);
             patterns.extend(learned.patterns().context("the recording has too many secrets to search for")?);
         }
         let scrubber = Scrubber::new(self.selection.into(), Redactor(patterns), self.secrets);

@@ -36,7 +36,7 @@ impl Args {
     pub fn run(self) -> anyhow::Result<Status> {
         let mut spool = Spool::default();
         let (inputs, staged) = self.files.open(&mut spool)?;
-        let origin = Origin::of(&inputs[0].first_chunk()?);
+        let origin = Origin::of(&pass::first_decoded(&inputs[0])?);
 
         let mut end = origin.start.as_nanos();
         let outcome = pass::rewrite(&inputs, staged.file()?, Slice(self.range.resolve(origin)?), |_, chunk| {

@@ -12,23 +12,8 @@ use crate::input::Input;
 use crate::output::{self, CANNOT_WRITE};
 use crate::progress::Progress;
 
-/// A recording, and the name that the user gave it: standard input may have been copied to a file.
-#[derive(Clone)]
-pub struct Named {
-    pub name: Input,
-    pub content: Input,
-}
-
-impl From<Input> for Named {
-    fn from(input: Input) -> Self {
-        Self { name: input.clone(), content: input }
-    }
-}
-
-impl Named {
-    pub fn first_chunk(&self) -> anyhow::Result<Chunk> {
-        first_chunk(&self.content).and_then(decode).map_err(|error| damage(&self.name, &error))
-    }
+pub fn first_decoded(input: &Input) -> anyhow::Result<Chunk> {
+    first_chunk(input).and_then(decode).map_err(|error| damage(input, &error))
 }
 
 /// With only the first reason why it cannot be.
@@ -42,20 +27,20 @@ pub fn first_chunk(input: &Input) -> Result<RawChunk, Error> {
 
 /// `seen` gets each chunk. What had to be changed is said on standard error.
 pub fn rewrite(
-    inputs: &[Named],
+    inputs: &[Input],
     sink: File,
     edit: impl Edit,
     mut seen: impl FnMut(&Input, &Chunk),
 ) -> anyhow::Result<Outcome> {
-    let progress = Progress::new(&inputs.iter().map(|input| input.content.clone()).collect::<Vec<_>>(), true);
+    let progress = Progress::new(inputs, true);
     let mut rewriter = Rewriter::new(sink, edit);
     let surveyor = rewriter.surveyor();
     // One queue for all files, so that many small ones keep the threads busy too.
-    let chunks = inputs.iter().enumerate().flat_map(|(nth, input)| chunks(&input.content).map(move |item| (nth, item)));
+    let chunks = inputs.iter().enumerate().flat_map(|(nth, input)| chunks(input).map(move |item| (nth, item)));
     let surveys =
         map_chunks(chunks.map(|(nth, (raw, stored))| ((nth, stored), raw)), move |chunk| surveyor.survey(chunk));
     for ((nth, stored), survey) in surveys {
-        let name = &inputs[nth].name;
+        let name = &inputs[nth];
         let survey = survey.map_err(|error| damage(name, &error))?;
         for problem in survey.chunk().problems() {
             if !is_passable(problem) {

@@ -2,7 +2,7 @@
 
 use std::path::PathBuf;
 
-use super::pass::{Named, first_chunk};
+use super::pass::first_chunk;
 use crate::files::{Spool, Staged};
 use crate::input::{Input, map_inputs, with_folders_searched};
 
@@ -18,21 +18,19 @@ pub struct Files {
 }
 
 impl Files {
-    pub fn open(&self, spool: &mut Spool) -> anyhow::Result<(Vec<Named>, Staged)> {
+    pub fn open(&self, spool: &mut Spool) -> anyhow::Result<(Vec<Input>, Staged)> {
         let inputs = by_start(&self.files, spool)?;
-        let staged = Staged::create(&self.output, &inputs.iter().map(|input| &input.name).collect::<Vec<_>>())?;
+        let staged = Staged::create(&self.output, &Vec::from_iter(&inputs))?;
         Ok((inputs, staged))
     }
 }
 
 /// The recordings among these files and folders, earliest first. There is at least one.
-fn by_start(files: &[Input], spool: &mut Spool) -> anyhow::Result<Vec<Named>> {
-    let names = with_folders_searched(files)?;
-    let contents: Vec<_> = names.iter().map(|name| spool.rereadable(name)).collect::<Result<_, _>>()?;
+fn by_start(files: &[Input], spool: &mut Spool) -> anyhow::Result<Vec<Input>> {
+    let inputs = with_folders_searched(files)?.iter().map(|input| spool.rereadable(input)).collect::<Result<_, _>>()?;
     // The rewrite reports one that cannot be read, and it comes first.
-    let starts = map_inputs(contents, |content| first_chunk(content).ok().map(|raw| raw.header().start_nanos));
-    let mut inputs: Vec<_> =
-        starts.zip(names).map(|((content, start), name)| (start, Named { name, content })).collect();
-    inputs.sort_by_key(|(start, _)| *start);
-    Ok(inputs.into_iter().map(|(_, input)| input).collect())
+    let mut inputs =
+        Vec::from_iter(map_inputs(inputs, |input| first_chunk(input).ok().map(|raw| raw.header().start_nanos)));
+    inputs.sort_by_key(|(_, start)| *start);
+    Ok(inputs.into_iter().map(|(input, _)| input).collect())
 }

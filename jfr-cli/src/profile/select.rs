@@ -93,6 +93,7 @@ impl Selection {
             let kinds = request.kinds_needed(&profiles.recorded);
             let first = kinds.iter().position(|kind| profiles.recorded.contains(kind)).unwrap_or(0);
             let kinds = if request.first_only { &kinds[first..=first] } else { kinds };
+            anyhow::ensure!(status == Status::Success || !profiles.recorded.is_empty(), "no sample could be read");
             bail!("{subject}{}", self.why_empty(kinds, &profiles.recorded));
         }
         Ok((profiles, status))

@@ -53,7 +53,19 @@ fn damage_is_reported_once_though_the_file_is_read_twice() {
     for view in ["hot-methods", "all-events", "all-views"] {
         let viewed = run(&["view", view, text(&file)]);
         assert_eq!((viewed.status, viewed.err.matches("5 bytes belong to no chunk").count()), (1, 1), "{view}");
+        let piped = crate::run_with(&["view", view, "-"], &fs::read(&file).unwrap());
+        assert!(
+            piped.err.starts_with("jfrtool: (standard input): ") && piped.err.lines().count() == 1,
+            "{}",
+            piped.err
+        );
     }
+}
+
+#[test]
+fn a_missing_file_is_not_said_to_lack_samples() {
+    let converted = run(&["convert", "--to", "collapsed", "missing.jfr", "--output", "-"]);
+    assert!(converted.err.contains("No such file") && !converted.err.contains("summary"), "{}", converted.err);
 }
 
 #[test]

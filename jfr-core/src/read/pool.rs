@@ -81,7 +81,12 @@ impl Pool {
             let mut repeats = Vec::new();
             let ids = self.constants.iter().enumerate().map(|(position, constant)| (constant.id.0, position));
             let by_id = IdTable::new(ids, |earlier, later| repeats.push((earlier, later)));
-            Box::new(PoolIndex { short_ids: std::array::from_fn(|id| by_id.contains(id as u64)), by_id, repeats })
+            let mut short_ids = [false; 128];
+            self.constants
+                .iter()
+                .filter(|constant| constant.id.0 < 128)
+                .for_each(|short| short_ids[short.id.0 as usize] = true);
+            Box::new(PoolIndex { short_ids, by_id, repeats })
         })
     }
 }

@@ -11,6 +11,7 @@ use super::buffers::Buffers;
 use super::container::Meter;
 use crate::Error;
 use crate::limits::{self, Limit};
+use crate::model::ChunkHeader;
 
 /// Offsets count from the first byte that has not been taken or skipped.
 pub(super) trait Input: Send {
@@ -103,12 +104,20 @@ pub(super) struct FileInput {
     size: u64,
     position: u64,
     scratch: Vec<u8>,
+    scratch_at: u64,
     buffers: Buffers,
 }
 
 impl FileInput {
     pub fn new(file: File, size: u64) -> Self {
-        Self { file: Arc::new(file), size, position: 0, scratch: Vec::new(), buffers: Buffers::default() }
+        Self {
+            file: Arc::new(file),
+            size,
+            position: 0,
+            scratch: Vec::new(),
+            scratch_at: 0,
+            buffers: Buffers::default(),
+        }
     }
 }
 
@@ -119,9 +128,14 @@ impl Input for FileInput {
 
     fn peek(&mut self, at: u64, len: usize) -> io::Result<&[u8]> {
         let len = self.available(at + len as u64).saturating_sub(at);
-        self.scratch.resize(len as usize, 0);
-        read_at(&self.file, &mut self.scratch, self.position + at)?;
-        Ok(&self.scratch)
+        // A look at what follows a chunk brings the next header with it.
+        if self.scratch_at != self.position + at || self.scratch.len() < len as usize {
+            let ahead = self.available(at + len.max(ChunkHeader::SIZE as u64)).saturating_sub(at);
+            self.scratch.resize(ahead as usize, 0);
+            self.scratch_at = self.position + at;
+            read_at(&self.file, &mut self.scratch, self.scratch_at).inspect_err(|_| self.scratch.clear())?;
+        }
+        Ok(&self.scratch[..len as usize])
     }
 
     fn take(&mut self, len: usize) -> Payload {

@@ -46,15 +46,18 @@ impl Source {
         if !status.is_file() {
             return Self::from_reader(file);
         }
+        // One read, where looking first would take several.
+        if status.len() < buffers::Buffers::WORTH_POOLING as u64 {
+            let mut bytes = Vec::with_capacity(status.len() as usize);
+            file.take(status.len()).read_to_end(&mut bytes)?;
+            return Self::from_bytes(bytes);
+        }
         let mut start = Vec::with_capacity(Container::MAGIC_BYTES);
         file.by_ref().take(Container::MAGIC_BYTES as u64).read_to_end(&mut start)?;
         file.rewind()?;
         let mut source = match Container::of(&start) {
             None => Self::new(Box::new(FileInput::new(file, status.len())), None, None),
-            Some(Container::Zip) => {
-                let meter = Meter::default();
-                Self::stream(decoders::unzip(meter.watch(file), 1)?, Some(Container::Zip), meter)
-            }
+            Some(Container::Zip) => Self::archive(file)?,
             Some(_) => Self::from_reader(file)?,
         };
         source.size = Some(status.len());
@@ -80,9 +83,15 @@ impl Source {
         let size = Some(bytes.len() as u64);
         let source = match Container::of(&bytes) {
             None => Self::new(Box::new(MemoryInput(bytes)), None, None),
+            Some(Container::Zip) => Self::archive(std::io::Cursor::new(bytes))?,
             Some(_) => Self::from_reader(std::io::Cursor::new(bytes))?,
         };
         Ok(Self { size, ..source })
+    }
+
+    fn archive(file: impl Read + Seek + Send + 'static) -> Result<Self> {
+        let meter = Meter::default();
+        Ok(Self::stream(decoders::unzip(meter.watch(file), 1)?, Some(Container::Zip), meter))
     }
 
     fn stream(reader: Box<dyn Read + Send>, container: Option<Container>, meter: Meter) -> Self {
