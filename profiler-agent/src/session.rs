@@ -63,6 +63,7 @@ pub fn execute(callback: &Callback<'_>, options: Options, target: Option<Target>
         }
         (Action::Stop, Some(running)) => {
             heap::stop(callback);
+            recorder::set_deadline(Some(PATIENCE / 2));
             running.requests = None;
             lanes::ring();
             let outcome = running.finished.recv_timeout(PATIENCE);
@@ -101,6 +102,7 @@ fn start(callback: &Callback<'_>, options: Options, target: Target) -> Result<Se
     }
     let agent = callback.agent;
     Counter::reset();
+    recorder::set_deadline(None);
     intake::open();
     threads::set_recording(true);
     capture::set(Some(options.walk));

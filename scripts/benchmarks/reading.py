@@ -63,26 +63,30 @@ def median(runs: list[Run]) -> Run:
 
 
 @cache
-def theirs(peer: str, name: str, runs: int) -> Run | None:
-    """A peer gets one plain file; `gzip` unpacks it first if ours has to. A peer that takes seconds runs once."""
-    source, (program, _, rest) = inputs.named(name), peer.partition(" ")
-    if program == "RecordingFile":
-        command = [*java(), "Decode", *(source.files if len(source.files) > 1 else [source.plain])]
-    elif not program.isupper():
-        command = [jdk() / "bin/jfr", *spelt(peer, [source.plain])]
-    elif program in os.environ:
-        command = [os.environ[program], *spelt(rest, [source.plain])]
-    else:
-        return None
+def timed(command: tuple[str | Path, ...], runs: int) -> float | None:
+    """A peer that takes seconds runs once, and serves every job that it is the peer of."""
     try:
-        first = measure(command)
-        run = median([first, *(measure(command) for _ in range(runs - 1 if first.seconds < 1.5 else 0))])
+        first = measure(list(command))
+        return median([first, *(measure(list(command)) for _ in range(runs - 1 if first.seconds < 1.5 else 0))]).seconds
     except RuntimeError as error:
         print(error, file=sys.stderr)
         return None
-    if source.files[0].suffix == ".gz":
-        run.seconds += measure(["gzip", "--test", source.files[0]]).seconds
-    return run
+
+
+def theirs(peer: str, source: inputs.Input, runs: int) -> float | None:
+    """A peer gets one plain file, unless it is a loop over a library. `gzip` unpacks that first if ours has to."""
+    (program, _, rest), files = peer.partition(" "), source.files if len(source.files) > 1 else [source.plain]
+    if program == "RecordingFile":
+        command = [*java(), "Decode", *files]
+    elif not program.isupper():
+        command = [jdk() / "bin/jfr", *spelt(peer, [source.plain])]
+    elif program in os.environ:
+        command = [os.environ[program], *spelt(rest, files if program == "PEER_DECODE" else [source.plain])]
+    else:
+        return None
+    seconds = timed(tuple(command), runs)
+    unpacking = timed(("gzip", "--test", source.files[0]), runs) if source.files[0].suffix == ".gz" else 0
+    return seconds and seconds + (unpacking or 0)
 
 
 def ours(job: Job, source: inputs.Input) -> Run:
@@ -104,8 +108,8 @@ def cells(name: str, on: str, runs: int, alone: bool) -> list[str]:
     except RuntimeError as error:
         print(error, file=sys.stderr)
         return ["", "", ""]
-    peer = None if alone else theirs(job.peer, on, runs)
-    ratio = f"{peer.seconds / own.seconds:.{int(peer.seconds < 10 * own.seconds)}f}" if peer else ""
+    peer = None if alone else theirs(job.peer, source, runs)
+    ratio = f"{peer / own.seconds:.{int(peer < 10 * own.seconds)}f}" if peer else ""
     print(f"{name} {on}: {own.seconds * 1000:.0f} ms, {own.cpu_seconds * 1000:.0f} of CPU, {own.megabytes} MB; {ratio or '?'}x", file=sys.stderr)
     return [ratio, f"{own.seconds * 1000:.0f}", str(own.megabytes)]
 

@@ -21,7 +21,7 @@ fn embedded(flags: &[&str]) -> PathBuf {
     succeed(crate::jfrtool().arg("agent").args(flags).output().unwrap()).trim_end().into()
 }
 
-/// `helper`, `helper-fp`, `helper-sframe`, `plugin`, `deny_perf` or `watch_handlers`.
+/// `helper`, `helper-fp`, `helper-sframe`, `plugin`, `deny_perf`, `slow_disk` or `watch_handlers`.
 pub fn native(name: &str) -> PathBuf {
     BUILT.join(format!("lib{name}.so"))
 }
@@ -86,6 +86,7 @@ fn build(out: &Path) {
         ("helper-sframe", "helper", &["-fomit-frame-pointer", "-Wa,--gsframe", "-Wl,--no-eh-frame-hdr"]),
         ("plugin", "plugin", &[]),
         ("deny_perf", "deny_perf", &[]),
+        ("slow_disk", "slow_disk", &[]),
         ("watch_handlers", "watch_handlers", &["-fno-builtin"]),
     ] {
         let mut cc = Command::new("cc");

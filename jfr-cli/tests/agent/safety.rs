@@ -93,6 +93,13 @@ fn a_full_disk_stops_the_recording_and_not_the_program() {
 }
 
 #[test]
+fn a_recorder_that_is_far_behind_ends_its_file_and_counts_what_it_drops() {
+    let recording =
+        Jvm::newest().preload("slow_disk").record("memory=1k:a,allocrate=1000000", "Pitfalls endlessStacks");
+    assert!(recording.counter("lost_file_slow") > 1000.0 && recording.of("ObjectSample").count() > 100);
+}
+
+#[test]
 fn each_chunk_and_each_file_of_a_loop_stands_alone() {
     let recording = Jvm::newest().record("cpu=1ms,chunktime=1s", "CpuSplit 2.3");
     assert!(recording.chunks >= 3 && recording.of("DatadogProfilerConfig").count() >= recording.chunks);

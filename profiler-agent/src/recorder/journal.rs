@@ -91,7 +91,8 @@ impl Journal {
         self.symbols.update(libraries);
         let (scale, mut outcome) = (Scale::now(), Ok(()));
         for sample in samples {
-            if outcome.is_err() {
+            if outcome.is_err() || super::is_out_of_time() {
+                Counter::LostInQueue.add(1);
                 intake::drop_event(&sample.head);
                 continue;
             }

@@ -15,6 +15,8 @@ pub mod types;
 mod who;
 
 use std::path::PathBuf;
+use std::sync::atomic::AtomicU64;
+use std::sync::atomic::Ordering::Relaxed;
 use std::sync::mpsc::{Receiver, Sender, TryRecvError};
 use std::time::{Duration, Instant};
 
@@ -35,6 +37,19 @@ const PERF_AFTER: Duration = Duration::from_secs(1);
 /// The time between rounds. It is short when events are many, since a collection has to name those that are waiting.
 const PAUSES: std::ops::RangeInclusive<Duration> = Duration::from_millis(5)..=Duration::from_millis(100);
 const EVENTS_A_ROUND: u32 = 64;
+
+/// The stamp after which waiting events are dropped, or 0.
+static DEADLINE: AtomicU64 = AtomicU64::new(0);
+
+/// Limits the time for the events that still wait. A recorder that is far behind must have time left to end its file.
+pub fn set_deadline(from_now: Option<Duration>) {
+    DEADLINE.store(from_now.map_or(0, |time| clock::stamp().0 + clock::Scale::now().stamps(time)), Relaxed);
+}
+
+fn is_out_of_time() -> bool {
+    let deadline = DEADLINE.load(Relaxed);
+    deadline != 0 && clock::stamp().0 > deadline
+}
 
 /// A request to copy the recording, and where the answer goes.
 pub struct Dump(pub PathBuf, pub Sender<Result<(), String>>);
