@@ -60,14 +60,24 @@ pub fn main() -> ExitCode {
     let command = help::parse::<Cli>().command;
     let on_error = command.status_on_error();
     let threads = rayon::ThreadPoolBuilder::new().num_threads(workers).stack_size(WORKER_STACK_BYTES).build_global();
-    let status = threads.map_err(anyhow::Error::from).and_then(|()| command.run()).unwrap_or_else(|error| {
-        if error.downcast_ref::<io::Error>().is_some_and(is_closed_pipe) {
-            return Status::Success;
-        }
-        output::complain(format_args!("{error:#}"));
-        on_error
-    });
+    let status = threads.map_err(anyhow::Error::from).and_then(|()| with_large_stack(|| command.run())).unwrap_or_else(
+        |error| {
+            if error.downcast_ref::<io::Error>().is_some_and(is_closed_pipe) {
+                return Status::Success;
+            }
+            output::complain(format_args!("{error:#}"));
+            on_error
+        },
+    );
     ExitCode::from(status as u8)
+}
+
+/// The caller does some of the workers' jobs, and the main thread's stack is the system's to choose.
+fn with_large_stack(run: impl FnOnce() -> anyhow::Result<Status> + Send) -> anyhow::Result<Status> {
+    std::thread::scope(|scope| {
+        let thread = std::thread::Builder::new().stack_size(WORKER_STACK_BYTES).spawn_scoped(scope, run)?;
+        thread.join().unwrap_or_else(|panic| std::panic::resume_unwind(panic))
+    })
 }
 
 /// The reader, such as `head`, has seen all that it wants.

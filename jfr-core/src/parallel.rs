@@ -44,6 +44,10 @@ where
             let Some(item) = items.next_if(|item| running.is_empty() || in_flight + bytes(item) <= MOST_BYTES) else {
                 break;
             };
+            // With nothing to do meanwhile, waking a thread would only add to the wait.
+            if running.is_empty() && bytes(&item) < FEW_BYTES && items.peek().is_none() {
+                return Some(map(item));
+            }
             // Jobs grow slowly, so that a few items still reach every thread.
             let (mut size, mut job, most) =
                 (bytes(&item), vec![item], JOB_ITEMS.min(jobs / rayon::current_num_threads()));

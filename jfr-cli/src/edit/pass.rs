@@ -63,28 +63,11 @@ pub fn rewrite(
 
 /// Decodes chunks and applies `map` to them on the threads, and yields the results in order, each with its `K`.
 pub fn map_chunks<K: Send + 'static, T: Send + 'static>(
-    mut chunks: impl Iterator<Item = (K, Result<RawChunk, Error>)>,
+    chunks: impl Iterator<Item = (K, Result<RawChunk, Error>)>,
     map: impl Fn(Chunk) -> T + Send + Sync + 'static,
 ) -> impl Iterator<Item = (K, Result<T, Error>)> {
-    // Handing a tiny chunk to a thread takes longer than the work on it.
-    const BATCH_BYTES: u64 = 128 << 10;
-    let batches = std::iter::from_fn(move || {
-        let (mut batch, mut bytes) = (Vec::new(), 0);
-        while bytes < BATCH_BYTES
-            && let Some((key, raw)) = chunks.next()
-        {
-            bytes += raw.as_ref().map_or(BATCH_BYTES, RawChunk::size);
-            batch.push((key, raw));
-        }
-        (bytes > 0).then_some((batch, bytes))
-    });
-    let each = move |(key, raw): (K, Result<RawChunk, Error>)| (key, raw.and_then(decode).map(&map));
-    let mapped = parallel::map_ordered(
-        batches,
-        |(_, bytes)| *bytes,
-        move |(batch, _)| Vec::from_iter(batch.into_iter().map(&each)),
-    );
-    mapped.flatten()
+    let size = |(_, raw): &(K, Result<RawChunk, Error>)| raw.as_ref().map_or(0, RawChunk::size);
+    parallel::map_ordered(chunks, size, move |(key, raw)| (key, raw.and_then(decode).map(&map)))
 }
 
 /// Each with about how many bytes of the input as stored it takes.

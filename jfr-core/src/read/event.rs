@@ -6,8 +6,8 @@ use serde::Deserialize;
 
 use super::layout::Slots;
 use super::walk::Unobserved;
-use super::{Object, Record, Records, Segment, StackTrace, Thread, varint};
-use crate::model::{ChunkOffset, Field, Role, Ticks, Timespan, Timestamp, Type, TypeId};
+use super::{Form, Object, Record, Records, Segment, StackTrace, Thread, varint};
+use crate::model::{ChunkOffset, Field, Role, Ticks, Timespan, Timestamp, TimestampUnit, Type, TypeId, Unit};
 use crate::{Chunk, ErrorKind, Result};
 
 /// One event. It dereferences to an [`Object`], which gives its fields.
@@ -51,7 +51,20 @@ impl<'a> Event<'a> {
     }
 
     /// When it started.
+    #[inline]
     pub fn start_time(&self) -> Timestamp {
+        // Nearly every event begins with its start in ticks.
+        if let Some(first) = self.ty().fields().first()
+            && first.form.is(Form::Long)
+            && (first.role(), first.unit()) == (Some(Role::StartTime), Some(Unit::Timestamp(TimestampUnit::Ticks)))
+            && let Some(time) = self.chunk().clock().timestamp(self.values().varint() as i64, TimestampUnit::Ticks)
+        {
+            return time;
+        }
+        self.unusual_start_time()
+    }
+
+    fn unusual_start_time(&self) -> Timestamp {
         let annotated = self.start_field().and_then(|field| self.timestamp(field));
         annotated.unwrap_or_else(|| Timestamp::from_nanos(self.chunk().clock().epoch_nanos(self.start_ticks()).into()))
     }
@@ -88,7 +101,7 @@ impl Chunk {
     ///
     /// # Errors
     /// If the record is not of a declared event type, or its fields cannot be read.
-    #[inline]
+    #[inline(always)]
     pub fn event(&self, record: Record) -> Result<Event<'_>> {
         match self.metadata().event_type(record.type_id) {
             Some(ty) => self.event_of(ty, record),

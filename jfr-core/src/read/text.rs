@@ -83,6 +83,7 @@ impl<'a> Text<'a> {
     fn convert(&self) -> String {
         match self.encoding {
             TextEncoding::Utf8 => replace_malformed(self.bytes),
+            TextEncoding::VarintChars => from_varints(self.bytes),
             _ => String::from_utf16_lossy(&self.to_utf16()),
         }
     }
@@ -103,6 +104,21 @@ impl<'a> Text<'a> {
             }
         }
     }
+}
+
+/// Most of such a text is still ASCII, which is copied in runs.
+fn from_varints(bytes: &[u8]) -> String {
+    let (mut text, mut cursor) = (String::with_capacity(bytes.len()), Cursor::new(bytes, 0, Integers::Varint));
+    while cursor.at < bytes.len() {
+        let rest = &bytes[cursor.at..];
+        let whole = 16 * rest.as_chunks::<16>().0.iter().take_while(|block| block.is_ascii()).count();
+        let run = &rest[..whole + rest[whole..].iter().take_while(|byte| byte.is_ascii()).count()];
+        text.push_str(str::from_utf8(run).unwrap_or_default());
+        cursor.at += run.len();
+        let others = std::iter::from_fn(|| (!bytes.get(cursor.at)?.is_ascii()).then(|| cursor.integer(2) as u16));
+        text.extend(char::decode_utf16(others).map(|decoded| decoded.unwrap_or(char::REPLACEMENT_CHARACTER)));
+    }
+    text
 }
 
 /// Like [`String::from_utf8_lossy`], except that an encoded surrogate counts as one error and not three, as in Java.
@@ -160,5 +176,24 @@ impl fmt::Display for Text<'_> {
 impl fmt::Debug for Text<'_> {
     fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
         self.to_str().fmt(f)
+    }
+}
+
+#[cfg(test)]
+mod tests {
+    use proptest::prelude::*;
+
+    use super::*;
+
+    proptest! {
+        #![proptest_config(crate::seeded())]
+
+        #[test]
+        fn chars_become_the_text_that_java_shows(
+            units in prop::collection::vec(prop_oneof![20 => 0..128u16, 1 => any::<u16>(), 4 => 0xdbfe..0xdc02u16], 0..200),
+        ) {
+            let bytes: Vec<u8> = units.iter().flat_map(|unit| jfr_testdata::assemble::varint((*unit).into())).collect();
+            prop_assert_eq!(Text::chars(&bytes, Integers::Varint).to_str(), String::from_utf16_lossy(&units));
+        }
     }
 }
