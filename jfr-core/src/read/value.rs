@@ -116,6 +116,6 @@ impl<'a> Value<'a> {
 pub enum Stored<'a> {
     /// The field is not pooled, or is an array.
     Value(Value<'a>),
-    /// The pool's type and the id; see [`Chunk::constant`].
+    /// The pool's type and the id; see [`Chunk::constant`](crate::Chunk::constant).
     Reference(TypeIndex, ConstantId),
 }
