@@ -48,6 +48,8 @@ fn sources(folder: &str) -> Vec<PathBuf> {
 
 static BUILT: LazyLock<PathBuf> = LazyLock::new(|| {
     let mut hasher = DefaultHasher::new();
+    // How they are built counts too.
+    include_str!("fixtures.rs").hash(&mut hasher);
     for file in ["java/agent", "java/agent/jdk21", "native"].into_iter().flat_map(sources) {
         std::fs::read(file).unwrap().hash(&mut hasher);
     }
