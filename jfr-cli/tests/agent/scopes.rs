@@ -74,7 +74,8 @@ fn a_program_starts_copies_and_stops_its_recording() {
     assert_eq!([lines[0], lines[4]], ["not recording; true", "true; not recording"]);
     assert!(lines[1].starts_with("recording for ") && lines[1].ends_with("; true"));
     assert_eq!(lines[2], "java.lang.IllegalStateException: a recording is running already");
-    assert!(lines[3].starts_with("java.lang.IllegalArgumentException: bad option `cpu=often`: expected a number"));
+    let cause = "expected a number, with one of ns, us, ms, s, m, h, d as the unit";
+    assert_eq!(lines[3], format!("java.lang.IllegalArgumentException: bad option `cpu=often`: {cause}"));
     let [all, so_far] =
         ["all.jfr", "so,far%.jfr"].map(|name| Recording::read(&jvm.file(name)).under("Helper.burn").len());
     assert!(so_far < all);

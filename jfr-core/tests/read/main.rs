@@ -2,6 +2,7 @@
 
 mod damage;
 mod input;
+mod observer;
 mod screen;
 mod serde;
 mod values;
