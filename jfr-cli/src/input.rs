@@ -139,9 +139,8 @@ pub fn map_inputs<T: Send + 'static>(
 pub fn for_each_chunk<T: Send + 'static>(
     inputs: &[Input],
     job: impl Fn(&Chunk, &mut Vec<Error>) -> T + Send + Sync + 'static,
-    mut take: impl FnMut(usize, T) -> anyhow::Result<()>,
+    take: impl FnMut(usize, T) -> anyhow::Result<()>,
 ) -> anyhow::Result<Status> {
-    type Outcome<T> = (Option<T>, Vec<Error>);
     let progress = Arc::new(Progress::new(inputs, true));
     let shared = Arc::clone(&progress);
     let apply = Arc::new(move |decoded: Decoded| {
@@ -154,12 +153,28 @@ pub fn for_each_chunk<T: Send + 'static>(
         let result = job(&chunk, &mut damage);
         (Some(result), chunk.problems().cloned().chain(damage).collect())
     });
-    let read = move |input: &Input, each: &mut dyn FnMut(Outcome<T>) -> anyhow::Result<()>| {
+    let read = move |source: &mut Source, each: &mut Each<'_, T>| {
         let apply = Arc::clone(&apply);
-        match input.open() {
-            Ok(mut source) => source.map_decoded(move |decoded| apply(decoded)).try_for_each(each),
-            Err(error) => each((None, vec![error])),
-        }
+        source.map_decoded(move |decoded| apply(decoded)).try_for_each(each)
+    };
+    for_each_part(inputs, &progress, read, take)
+}
+
+/// What a part of an input gave, and what was lost of it.
+type Outcome<T> = (Option<T>, Vec<Error>);
+
+pub type Each<'a, T> = dyn FnMut(Outcome<T>) -> anyhow::Result<()> + 'a;
+
+/// Like [`for_each_chunk`], with another way to `read` a source.
+pub fn for_each_part<T: Send + 'static>(
+    inputs: &[Input],
+    progress: &Progress,
+    read: impl Fn(&mut Source, &mut Each<'_, T>) -> anyhow::Result<()> + Clone + Send + Sync + 'static,
+    mut take: impl FnMut(usize, T) -> anyhow::Result<()>,
+) -> anyhow::Result<Status> {
+    let read = move |input: &Input, each: &mut Each<'_, T>| match input.open() {
+        Ok(mut source) => read(&mut source, each),
+        Err(error) => each((None, vec![error])),
     };
 
     // A worker gathers a small file's results. Those of a large one are taken as they come.
@@ -175,7 +190,7 @@ pub fn for_each_chunk<T: Send + 'static>(
     };
     let mut status = Status::Success;
     for (position, (input, gathered)) in map_inputs(inputs.to_vec(), gather).enumerate() {
-        let mut losses = Losses::new(&input, &progress);
+        let mut losses = Losses::new(&input, progress);
         let mut each = |(result, problems): Outcome<T>| {
             problems.iter().for_each(|problem| losses.report(problem));
             result.map_or(Ok(()), |result| take(position, result))

@@ -12,7 +12,7 @@ use jfr_core::source::Source;
 
 use crate::Status;
 use crate::filter::{SeenTypes, TypeFilter};
-use crate::input::{Input, Losses, with_folders_searched};
+use crate::input::{Each, Input, for_each_part, with_folders_searched};
 use crate::jfc::jdk::{HOW_TO_FIND, Jdk};
 use crate::output::{self, CANNOT_WRITE, Stdout};
 use crate::progress::Progress;
@@ -54,31 +54,28 @@ impl Args {
                 Jdk::find().with_context(|| format!("name a recording; or for a JDK's own types, {HOW_TO_FIND}"))?;
             files.push(Input::File(jdk.record_nothing(folder.path())?));
         }
-        let progress = Progress::new(&files, true);
-        let (mut schema, mut seen, mut status) = (Schema::default(), SeenTypes::default(), Status::Success);
+        let progress = Arc::new(Progress::new(&files, true));
+        let (mut schema, mut seen) = (Schema::default(), SeenTypes::default());
         let (mut listing, mut last): (_, Option<Arc<Metadata>>) = (Listing::default(), None);
 
-        for input in &files {
-            let mut losses = Losses::new(input, &progress);
-            let mut source = input.open().map_err(|error| losses.report(&error)).ok();
-            for (outline, stored) in source.iter_mut().flat_map(Source::outlines) {
-                match outline.map(|outline| outline.metadata) {
-                    Err(problems) => problems.iter().for_each(|problem| losses.report(problem)),
-                    Ok(metadata) if last.as_ref().is_some_and(|last| Arc::ptr_eq(last, &metadata)) => {}
-                    Ok(metadata) => {
-                        seen.add(&metadata, &self.filter);
-                        if self.schema {
-                            schema.merge(Schema::from_metadata_where(&metadata, |ty| self.filter.accepts(ty)).types);
-                        } else {
-                            listing.add(&metadata, &self.filter, self.ids);
-                        }
-                        last = Some(metadata);
-                    }
+        let shared = Arc::clone(&progress);
+        let read = move |source: &mut Source, each: &mut Each<'_, Arc<Metadata>>| {
+            source.outlines().try_for_each(|(outline, stored)| {
+                shared.advance(stored);
+                each(outline.map_or_else(|problems| (None, problems), |outline| (Some(outline.metadata), Vec::new())))
+            })
+        };
+        let status = for_each_part(&files, &progress, read, |_, metadata| {
+            if !last.replace(Arc::clone(&metadata)).is_some_and(|last| Arc::ptr_eq(&last, &metadata)) {
+                seen.add(&metadata, &self.filter);
+                if self.schema {
+                    schema.merge(Schema::from_metadata_where(&metadata, |ty| self.filter.accepts(ty)).types);
+                } else {
+                    listing.add(&metadata, &self.filter, self.ids);
                 }
-                progress.advance(stored);
             }
-            status = status.max(losses.finish());
-        }
+            Ok(())
+        })?;
         drop(progress);
         if last.is_some() {
             schema.types.sort_by(|a, b| (a.kind != Kind::Event, &a.name).cmp(&(b.kind != Kind::Event, &b.name)));

@@ -62,11 +62,10 @@ fn in_chunk(chunk: &Chunk, scrubber: &Scrubber) -> anyhow::Result<()> {
     }
     chunk.segments().par_iter().try_for_each(|segment| {
         let mut finder = Finder { chunk, scrubber, blanked: &blanked, found: false };
-        for record in chunk.records_in(segment) {
-            if let Some(ty) = metadata.event_type(record.type_id).filter(|ty| has_text[ty.index().get()]) {
-                chunk.observe_event(ty, record, &mut finder)?;
-                finder.verdict(ty)?;
-            }
+        for event in chunk.events_in(std::slice::from_ref(segment)).of_types(|ty| has_text[ty.index().get()]) {
+            let event = event?;
+            chunk.observe_event(event.ty(), event.record(), &mut finder)?;
+            finder.verdict(event.ty())?;
         }
         Ok(())
     })

@@ -80,13 +80,13 @@ impl Function {
         let name = strings.index(&method.full_name());
         if method.is_native {
             // Without a system name, pprof does not take the name for one that it should shorten.
-            return Self { name, system_name: 0, file: strings.index(&method.class) };
+            return Self { name, system_name: 0, file: strings.index(method.class()) };
         }
         // Recordings do not name source files. This is where javac wants the class.
-        let simple = method.class.rfind('/').map_or(0, |slash| slash + 1);
-        let nested = method.class.match_indices('$').map(|(at, _)| at).find(|at| *at > simple);
-        let outer = &method.class[..nested.unwrap_or(method.class.len())];
-        let system_name = strings.index(&[&method.stored_name(), &*method.descriptor].concat());
+        let simple = method.class().rfind('/').map_or(0, |slash| slash + 1);
+        let nested = method.class().match_indices('$').map(|(at, _)| at).find(|at| *at > simple);
+        let outer = &method.class()[..nested.unwrap_or(method.class().len())];
+        let system_name = strings.index(&[&method.stored_name(), method.descriptor()].concat());
         Self { name, system_name, file: strings.index(&format!("{outer}.java")) }
     }
 }

@@ -1,5 +1,6 @@
 //! Strings as each format writes them. Like the JDK, the escapes stand for UTF-16 units, not characters.
 
+use std::borrow::Cow;
 use std::io::Write;
 
 use jfr_core::Text;
@@ -11,9 +12,16 @@ use crate::java::number;
 pub fn plain(out: &mut Vec<u8>, text: Text<'_>) {
     match text.as_ascii() {
         Some(ascii) => out.extend_from_slice(ascii),
-        None if text.is_bytes() => out.extend_from_slice(text.to_str().as_bytes()),
-        None => plain_units(out, &text.to_utf16()),
+        None => match exactly(text) {
+            Some(decoded) => out.extend_from_slice(decoded.as_bytes()),
+            None => plain_units(out, &text.to_utf16()),
+        },
     }
+}
+
+/// Unless it may have an unpaired surrogate.
+fn exactly(text: Text<'_>) -> Option<Cow<'_, str>> {
+    Some(text.to_str()).filter(|decoded| text.is_bytes() || !decoded.contains("\u{fffd}"))
 }
 
 pub fn plain_units(out: &mut Vec<u8>, units: &[u16]) {
@@ -68,9 +76,29 @@ pub fn xml_unit(out: &mut Vec<u8>, unit: u16) {
 
 #[inline(always)]
 fn escaped(out: &mut Vec<u8>, text: Text<'_>, special: impl Fn(u8) -> bool, write_unit: impl Fn(&mut Vec<u8>, u16)) {
-    let Some(ascii) = text.as_ascii() else {
+    if let Some(ascii) = text.as_ascii() {
+        return escaped_ascii(out, ascii, &special, &write_unit);
+    }
+    let Some(decoded) = exactly(text) else {
         return text.to_utf16().into_iter().for_each(|unit| write_unit(out, unit));
     };
+    let mut rest = &*decoded;
+    while !rest.is_empty() {
+        let (ascii, others) = rest.split_at(rest.bytes().take_while(u8::is_ascii).count());
+        escaped_ascii(out, ascii.as_bytes(), &special, &write_unit);
+        let (others, after) = others.split_at(others.bytes().take_while(|byte| !byte.is_ascii()).count());
+        others.encode_utf16().for_each(|unit| write_unit(out, unit));
+        rest = after;
+    }
+}
+
+#[inline(always)]
+fn escaped_ascii(
+    out: &mut Vec<u8>,
+    ascii: &[u8],
+    special: impl Fn(u8) -> bool,
+    write_unit: impl Fn(&mut Vec<u8>, u16),
+) {
     for block in ascii.chunks(32) {
         // Without an early exit, this test compiles to vector instructions.
         if block.iter().fold(false, |any, &byte| any | special(byte)) {

@@ -1,12 +1,12 @@
 //! JVM type and method descriptors, such as `[Ljava/lang/String;` and `(IJ)V`.
 
 use nom::branch::alt;
-use nom::bytes::complete::{take_until, take_while};
+use nom::bytes::complete::take_while;
 use nom::character::complete::{anychar, char};
 use nom::combinator::{all_consuming, verify};
 use nom::multi::many0_count;
 use nom::sequence::delimited;
-use nom::{IResult, Parser};
+use nom::{IResult, Input, Parser};
 
 /// A Java type without its array brackets.
 #[derive(Debug, Clone, Copy, PartialEq, Eq)]
@@ -47,12 +47,19 @@ pub fn parameter_types(descriptor: &str) -> Option<impl Iterator<Item = JavaType
     JavaType::parse_all(opening.as_str())
 }
 
+#[inline(always)]
 fn java_type(input: &str) -> IResult<&str, JavaType<'_>> {
-    let class = delimited(char('L'), take_until(";"), char(';')).map(BaseType::Class);
+    let class = delimited(char('L'), class_name, char(';')).map(BaseType::Class);
     let letter = verify(anychar, |c| *c != 'L').map(primitive);
     (take_while(|c| c == '['), alt((class, letter)))
         .map(|(brackets, base): (&str, _)| JavaType { base, dimensions: brackets.len() })
         .parse(input)
+}
+
+/// `take_until` would prepare a search for a long pattern each time.
+#[inline(always)]
+fn class_name(input: &str) -> IResult<&str, &str> {
+    Ok(input.take_split(memchr::memchr(b';', input.as_bytes()).unwrap_or(input.len())))
 }
 
 fn primitive<'a>(letter: char) -> BaseType<'a> {

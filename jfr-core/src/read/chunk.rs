@@ -8,7 +8,7 @@ use memmap2::MmapMut;
 use super::cursor::{Cursor, Integers};
 use super::layout::{Layout, Record, Records, Segment, Tally};
 use super::problems::Problems;
-use super::{Anatomy, FlawKind, MetadataCache, Pools, Stretch, checkpoint, salvage};
+use super::{Anatomy, Flaw, FlawKind, MetadataCache, Pools, Stretch, checkpoint, salvage};
 use crate::model::{ChunkHeader, ChunkOffset, ChunkState, Clock, FileOffset, Metadata, TypeId};
 use crate::source::Place;
 use crate::{Error, ErrorKind, Result};
@@ -83,11 +83,9 @@ impl Chunk {
                 None => error,
             });
         }
-        for flaw in metadata.flaws() {
-            if let FlawKind::DuplicateTypeId(id) = flaw.kind {
-                let error = place.error(ErrorKind::DuplicateTypeId(id), declared.body + flaw.position as usize);
-                problems.push(error.about(flaw.type_name.as_deref().unwrap_or_default()));
-            }
+        for (flaw, kind) in damaging_flaws(metadata) {
+            let error = place.error(kind, declared.body + flaw.position as usize);
+            problems.push(error.about(flaw.type_name.as_deref().unwrap_or_default()));
         }
         let (clock, problems) = (header.clock(), problems.list);
         Self { place, integers, layout, bytes, clock, declared, problems, pools: OnceLock::new() }
@@ -310,6 +308,14 @@ pub(super) fn integers(header: &ChunkHeader, bytes: &[u8]) -> Integers {
 
 fn metadata_record(header: &ChunkHeader, bytes: &[u8], integers: Integers) -> Option<Record> {
     Record::at(bytes, header.metadata_offset, integers).filter(|record| record.type_id == TypeId::METADATA)
+}
+
+/// The flaws that count among a chunk's problems.
+pub(super) fn damaging_flaws(metadata: &Metadata) -> impl Iterator<Item = (&Flaw, ErrorKind)> {
+    metadata.flaws().iter().filter_map(|flaw| match flaw.kind {
+        FlawKind::DuplicateTypeId(id) => Some((flaw, ErrorKind::DuplicateTypeId(id))),
+        _ => None,
+    })
 }
 
 pub(super) fn undeclared<'a>(layout: &'a Layout, metadata: &'a Metadata) -> impl Iterator<Item = &'a Tally> {

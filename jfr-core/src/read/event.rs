@@ -5,6 +5,7 @@ use std::ops::Deref;
 use serde::Deserialize;
 
 use super::layout::Slots;
+use super::recent::Recent;
 use super::walk::Unobserved;
 use super::{Form, Object, Record, Records, Segment, StackTrace, Thread, varint};
 use crate::model::{ChunkOffset, Field, Role, Ticks, Timespan, Timestamp, TimestampUnit, Type, TypeId, Unit};
@@ -161,27 +162,8 @@ pub struct Events<'a> {
     /// By type index.
     wanted: Option<Vec<bool>>,
     slots: Slots,
-    recent: Recent<'a>,
-}
-
-/// For each residue of the type id, the id last seen, and its type if that is wanted.
-pub(super) struct Recent<'a>([(TypeId, Option<&'a Type>); 16]);
-
-impl Default for Recent<'_> {
-    fn default() -> Self {
-        Self([(TypeId::METADATA, None); _])
-    }
-}
-
-impl<'a> Recent<'a> {
-    #[inline(always)]
-    pub fn get(&mut self, id: TypeId, wanted: impl FnOnce(TypeId) -> Option<&'a Type>) -> Option<&'a Type> {
-        let slot = &mut self.0[id.0 as usize % self.0.len()];
-        if slot.0 != id {
-            *slot = (id, wanted(id));
-        }
-        slot.1
-    }
+    /// The types that are wanted.
+    recent: Recent<Option<&'a Type>, 16>,
 }
 
 impl<'a> Events<'a> {

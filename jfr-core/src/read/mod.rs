@@ -22,6 +22,7 @@ mod plan;
 mod pool;
 mod problems;
 mod reader;
+mod recent;
 mod salvage;
 mod screen;
 mod stretch;

@@ -2,6 +2,7 @@
 
 use super::cpu::{self, Cpu, Portable, Task};
 use super::cursor::Cursor;
+use super::recent::Recent;
 use super::walk::Walker;
 use super::{Constant, Observer, Record, Segment};
 use crate::model::Type;
@@ -96,7 +97,7 @@ struct Events<'a, 'r, O> {
 impl<'a, O: Observer<'a>> Task for Events<'a, '_, O> {
     #[inline(always)]
     fn run(self, cpu: impl Cpu) {
-        let (Self { chunk, segments, observer, outcome }, mut types) = (self, super::event::Recent::default());
+        let (Self { chunk, segments, observer, outcome }, mut types) = (self, Recent::<_, 16>::default());
         for segment in segments {
             for record in chunk.records_in(segment) {
                 if let Some(ty) = types.get(record.type_id, |id| chunk.metadata().event_type(id))

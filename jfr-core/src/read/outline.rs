@@ -3,7 +3,7 @@
 use std::io;
 use std::sync::Arc;
 
-use super::chunk::{Declared, check_header, undeclared};
+use super::chunk::{Declared, check_header, damaging_flaws, undeclared};
 use super::cursor::{Cursor, Integers};
 use super::layout::{Layout, LayoutBuilder};
 use super::problems::Problems;
@@ -56,8 +56,7 @@ impl Outline {
         let record = Record::read(&mut Cursor::new(&bytes, 0, Integers::Varint))?;
         let metadata =
             cache.parse(&bytes[Declared::head(&bytes, Integers::Varint, record).1..], Integers::Varint).ok()?;
-        let has_twins = metadata.flaws().iter().any(|flaw| matches!(flaw.kind, super::FlawKind::DuplicateTypeId(_)));
-        (!has_twins && undeclared(&layout, &metadata).next().is_none()).then_some(())?;
+        (damaging_flaws(&metadata).next().is_none() && undeclared(&layout, &metadata).next().is_none()).then_some(())?;
         Some(Self { header, metadata, tallies: layout.tallies, problems: Vec::new() })
     }
 }

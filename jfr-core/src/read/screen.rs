@@ -4,9 +4,10 @@ use std::ops::Range;
 
 use super::cpu::{self, Cpu, Task};
 use super::cursor::{Cursor, Integers};
+use super::recent::Recent;
 use super::{Constant, IdTable, Record, Segment, StoredString, plan, varint, walk};
 use crate::Chunk;
-use crate::model::{Encoding, Field, Primitive, Type, TypeId};
+use crate::model::{Encoding, Field, Primitive, Type};
 
 /// A quick test for plain values, so that only the others need a closer look.
 ///
@@ -298,15 +299,13 @@ impl Task for Events<'_, '_> {
         let (bytes, metadata) = (chunk.bytes(), &**chunk.metadata());
         let integers = Integers::Varint;
         let mut records = Cursor { bytes, at: self.range.start, end: self.range.end.min(bytes.len()), integers };
-        // Looking a type up takes three loads in a row; a few types make up most records.
-        let mut recent = [(TypeId::METADATA, None, None); 64];
+        let mut recent = Recent::<_, 64>::default();
         while let Some(record) = Record::read(&mut records) {
-            let slot = &mut recent[record.type_id.0 as usize % 64];
-            if slot.0 != record.type_id {
-                let ty = metadata.event_type(record.type_id);
-                *slot = (record.type_id, ty, ty.and_then(|ty| programs[ty.index().get()].as_ref()));
-            }
-            if let Some(program) = slot.2 {
+            let (ty, program) = recent.get(record.type_id, |id| {
+                let ty = metadata.event_type(id);
+                (ty, ty.and_then(|ty| programs[ty.index().get()].as_ref()))
+            });
+            if let Some(program) = program {
                 if let Some(run) = &program.records
                     && let Some(len) = run.check_records(cpu, bytes, record, records.end)
                 {
@@ -317,7 +316,7 @@ impl Task for Events<'_, '_> {
                     continue;
                 }
             }
-            slot.1.inspect(|ty| (self.doubt)(ty, record));
+            ty.inspect(|ty| (self.doubt)(ty, record));
         }
     }
 }

@@ -51,6 +51,11 @@ impl<'a> Text<'a> {
         self.bytes.len()
     }
 
+    /// A number for its encoding, and its bytes.
+    pub(crate) fn stored(&self) -> (u8, &'a [u8]) {
+        (self.encoding as u8, self.bytes)
+    }
+
     /// The characters as bytes, if all are ASCII and stored that way.
     #[inline]
     pub fn as_ascii(&self) -> Option<&'a [u8]> {

@@ -3,7 +3,6 @@
 
 use std::borrow::Borrow;
 use std::ops::Range;
-use std::sync::atomic::Ordering;
 
 use super::clock::Timing;
 use super::compile::Parts;
@@ -11,8 +10,9 @@ use super::copy::{Copier, Identities};
 use super::outcome::{Outcome, count};
 use super::patch::{Patch, Patched, Patcher, Stand};
 use super::plan::Plan;
+use super::recurring::Recurring;
 use super::stacks::StackIds;
-use super::survey::{Kept, Portion, Run};
+use super::survey::{Kept, Marked, Portion, Run};
 use super::tasks::{Spares, in_order};
 use super::{Edit, Survey};
 use crate::model::ChunkOffset;
@@ -70,9 +70,9 @@ impl<'a> Assembly<'a> {
         Self { chunk, plan, timing, edit, copier, local, outcome, stack_ids, constants, buffers }
     }
 
-    pub fn write<C: Borrow<Chunk>>(mut self, survey: &Survey<C>) -> Result<()> {
-        let mut constants = Vec::new();
-        match self.intern(survey, &mut constants) {
+    pub fn write<C: Borrow<Chunk>>(mut self, survey: &Survey<C>, recurring: &mut Recurring) -> Result<()> {
+        let mut constants = Vec::with_capacity(survey.marked.iter().map(Vec::len).sum());
+        match self.intern(survey, recurring, &mut constants) {
             Some((stands, changed)) => {
                 if survey.events.iter().any(|kept| kept.plain > 0) {
                     self.local.add_constants(constants.clone())?;
@@ -98,12 +98,14 @@ impl<'a> Assembly<'a> {
     fn intern<C: Borrow<Chunk>>(
         &mut self,
         survey: &Survey<C>,
+        recurring: &mut Recurring,
         held: &mut Vec<Constant>,
     ) -> Option<(Vec<Vec<Stand>>, Parts)> {
         self.plan.is_accepted.then_some(())?;
         let programs = &self.plan.shape.programs;
-        let mut stands: Vec<_> = survey.marks.iter().map(|marks| vec![Stand::default(); marks.len()]).collect();
-        let mut changed = Parts::OTHER;
+        let pools = programs.links.iter().map(|link| &self.chunk.pools()[link.pool]);
+        let mut stands: Vec<_> = pools.map(|pool| vec![Stand::default(); pool.constants().len()]).collect();
+        let (mut changed, mut met) = (Parts::OTHER, Vec::new());
         for (is_kept, parts) in [(self.timing.keeps_instants, Parts::INSTANTS), (self.timing.keeps_spans, Parts::SPANS)]
         {
             changed.add(if is_kept { Parts::default() } else { parts });
@@ -118,15 +120,27 @@ impl<'a> Assembly<'a> {
                     ((&*self.local, self.stack_type()?), |own: &Portion| !own.parts.meets(changed));
                 keeps_ids = self.stack_ids.assign(output, (pool, &survey.stacks), is_unchanged, &mut stands[nth]);
             }
-            for (position, _) in survey.marks[nth].iter().enumerate().filter(|(_, mark)| mark.load(Ordering::Relaxed)) {
-                let id = pool.constants()[position].id;
+            for &Marked { position, digest } in &survey.marked[nth] {
+                let (id, key) = (pool.constants()[position].id, digest.map(|digest| (nth, digest)));
+                if let Some(known) = key.and_then(|key| recurring.get(key, id.0, self.local)) {
+                    stands[nth][position] = Stand::of_id(known.id);
+                    keeps_ids &= known.id == id.0;
+                    held.push(known.clone());
+                    continue;
+                }
                 self.local.scratch.clear();
                 self.copier.linked(&mut self.local.encoder(), link, id).ok()?;
                 stands[nth][position] = Stand::new(self.local.scratch.bytes.as_slice())?;
-                keeps_ids &= matches!(&self.local.scratch.references[..], [constant] if constant.id == id.0);
+                let only = self.local.scratch.references.as_array().map(|[only]| only);
+                keeps_ids &= only.is_some_and(|constant| constant.id == id.0);
+                met.extend(key.zip(only).map(|(key, constant)| (key, id.0, constant.clone())));
                 held.append(&mut self.local.scratch.references);
             }
             changed.add(if keeps_ids { Parts::default() } else { Parts::link(nth) });
+        }
+        // What had to be mended is counted each time it comes.
+        if self.copier.mended.is_empty() {
+            met.into_iter().for_each(|(key, id, constant)| recurring.add(key, id, constant));
         }
         Some((stands, changed))
     }

@@ -7,6 +7,7 @@ use foldhash::HashMap;
 
 use super::Replacement;
 use super::compile::Link;
+use super::digest::is_word;
 use super::plan::Plan;
 use crate::model::{
     ChunkOffset, Clock, ConstantId, Field, Known, Role, TimespanUnit, TimestampUnit, TypeId, Unit, names,
@@ -148,9 +149,9 @@ impl<'a> Copier<'a> {
             return Ok(());
         }
         let (cuts, references) = (self.cuts, encoder.scratch.references.len());
-        // Events need no change if their strings, states and the like keep their ids. A symbol must not tell classes apart.
+        // Events need no change if their strings, states and the like keep their ids.
         let held = &self.chunk.metadata()[ty];
-        let is_word = held.is_simple() && held.known() != Some(Known::Symbol);
+        let is_word = is_word(held);
         let wishes = (is_word || held.fields().is_empty()) && (id.0 != 0 || to.required);
         encoder.scratch.wish = wishes.then_some(id.0);
         self.value(encoder, from, to, self.chunk.constant(ty, id))?;

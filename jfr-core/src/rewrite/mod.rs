@@ -26,18 +26,21 @@
 //! real reader would fail on is changed or left out, and listed in the [`Outcome`].
 //!
 //! A chunk takes three steps. Threads *survey* it for the events that stay and the constants that they refer to. One
-//! thread interns those constants, all but the stacks. Ids and ticks are kept where they clash with none so far, and then
-//! events and stacks are copied as they stand; otherwise threads *patch* their references and times. What is irregular in any way goes value by value through the writer's encoder instead.
+//! thread interns those constants, all but the stacks and those that it recognises by their digests. Ids and ticks are kept
+//! where they clash with none so far, and then events and stacks are copied as they stand; otherwise threads *patch* their
+//! references and times. What is irregular in any way goes value by value through the writer's encoder instead.
 
 mod assembly;
 mod clock;
 mod compile;
 mod copy;
+mod digest;
 mod edit;
 mod outcome;
 mod patch;
 mod plan;
 mod program;
+mod recurring;
 mod shape;
 mod stacks;
 mod survey;
@@ -57,6 +60,7 @@ use crate::{Chunk, ErrorKind, Result};
 use assembly::{Assembly, Carried};
 use clock::Timing;
 use plan::Plan;
+use recurring::Recurring;
 
 /// Writes the chunks that it is given as one recording.
 pub struct Rewriter<S: Sink> {
@@ -65,7 +69,7 @@ pub struct Rewriter<S: Sink> {
     sink: Option<S>,
     writer: Option<Writer<S>>,
     /// For the latest kinds of metadata, the current first.
-    plans: Vec<Plan>,
+    plans: Vec<(Plan, Recurring)>,
     carried: Carried,
     outcome: Outcome,
 }
@@ -111,23 +115,26 @@ impl<S: Sink> Rewriter<S> {
         let (local, plans) = (&mut self.writer.as_mut().ok_or(ErrorKind::Finished)?.local, &mut self.plans);
         let timing = Timing::new(header, local.origin());
         local.next_chunk(times, timing.skew, chunk.metadata().region(), |registry| {
-            match plans.iter().position(|plan| Arc::ptr_eq(&plan.shape.metadata, chunk.metadata())) {
+            match plans.iter().position(|(plan, _)| Arc::ptr_eq(&plan.shape.metadata, chunk.metadata())) {
                 Some(0) => {}
                 Some(known) => {
                     plans.swap(0, known);
-                    registry.restore(plans[0].scope.clone());
+                    registry.restore(plans[0].0.scope.clone());
                 }
                 None => {
                     plans.truncate(survey::SHAPES - 1);
-                    plans.insert(0, Plan::new(&survey.shape, registry));
+                    plans.insert(0, (Plan::new(&survey.shape, registry), Recurring::default()));
                 }
             }
         })?;
+        let (plan, recurring) = &mut plans[0];
         // The survey's links are numbered by its own shape, which may have been worked out a second time.
-        plans[0].shape = Arc::clone(&survey.shape);
-        plans[0].report(chunk, &mut self.outcome);
+        if !Arc::ptr_eq(&plan.shape, &survey.shape) {
+            (plan.shape, *recurring) = (Arc::clone(&survey.shape), Recurring::default());
+        }
+        plan.report(chunk, &mut self.outcome);
         let edit = self.surveyor.edit();
-        Assembly::new(chunk, &plans[0], timing, edit, &mut self.carried, local, &mut self.outcome).write(survey)
+        Assembly::new(chunk, plan, timing, edit, &mut self.carried, local, &mut self.outcome).write(survey, recurring)
     }
 
     /// Ends the recording, and gives the sink back.
@@ -141,7 +148,8 @@ impl<S: Sink> Rewriter<S> {
 
     fn open(&mut self, start: Timestamp) -> Result<()> {
         if let Some(sink) = self.sink.take() {
-            self.writer = Some(Options::default().chunk_size(usize::MAX).event_time(start).open(sink)?);
+            let writer = Options::default().chunk_size(usize::MAX).event_time(start).open(sink)?;
+            self.writer.insert(writer).local.gather_chunks()?;
         }
         Ok(())
     }

@@ -78,7 +78,14 @@ impl<'a> Patcher<'a> {
     pub fn new(patch: &'a Patch<'a>) -> Self {
         let links = patch.plan.shape.programs.links.iter().zip(patch.stands);
         let links = links.map(|(link, stands)| (&patch.chunk.pools()[link.pool], &stands[..])).collect();
-        Self { patch, source: patch.chunk.bytes(), links, recent: Memo::new(), copied: 0, done: Patched::default() }
+        Self {
+            patch,
+            source: patch.chunk.bytes(),
+            links,
+            recent: Memo::new(patch.chunk),
+            copied: 0,
+            done: Patched::default(),
+        }
     }
 
     pub fn events(&mut self, runs: &[Run], room: Buffer) -> Patched {

@@ -99,7 +99,10 @@ fn tallies(chunk: &Chunk) -> impl Iterator<Item = (&Type, u64)> {
 /// Counts what the edit took out of a chunk.
 pub(super) fn count_removed(chunk: &Chunk, shape: &Shape, kept: &[Kept], outcome: &mut Outcome) {
     let mut add = |ty: &Type, read: u64, removed: u64| {
-        let share = outcome.types.entry(ty.name().into()).or_default();
+        let share = match outcome.types.get_mut(ty.name()) {
+            Some(share) => share,
+            None => outcome.types.entry(ty.name().into()).or_default(),
+        };
         (share.read, share.removed) = (share.read + read, share.removed + removed);
     };
     tallies(chunk).for_each(|(ty, count)| add(ty, count, if shape.wanted[ty.index().get()] { 0 } else { count }));

@@ -7,6 +7,7 @@ use std::ops::Range;
 
 use wide::i8x16;
 
+use crate::Chunk;
 use crate::model::{ConstantId, Primitive};
 use crate::read::{StoredString, Text, primitive_at, varint_at};
 
@@ -61,38 +62,39 @@ impl Reference {
 }
 
 /// What was worked out for recent references. Most repeat, and a hit needs neither their id nor its pool.
-pub(super) struct Memo<T>(Box<[(u64, T); MEMO]>);
+pub(super) struct Memo<T>(Box<[(u64, T)]>);
 
-const MEMO: usize = 4096;
+const MOST_SLOTS: usize = 4096;
 
 impl<T: Copy + Default> Memo<T> {
-    pub fn new() -> Self {
-        Self(vec![(0, T::default()); MEMO].try_into().ok().expect("it has that length"))
+    /// Clearing a large one would take longer than a tiny chunk does.
+    pub fn new(chunk: &Chunk) -> Self {
+        Self(vec![(0, T::default()); (chunk.bytes().len() / 128).next_power_of_two().min(MOST_SLOTS)].into())
     }
 
     #[inline(always)]
-    fn slot(reference: Reference) -> usize {
+    fn slot(&self, reference: Reference) -> usize {
         let folded = reference.key ^ reference.key >> 32;
-        (folded.wrapping_mul(0x9e37_79b9_7f4a_7c15) >> (64 - MEMO.ilog2())) as usize
+        (folded.wrapping_mul(0x9e37_79b9_7f4a_7c15) >> (64 - MOST_SLOTS.ilog2())) as usize & (self.0.len() - 1)
     }
 
     #[inline(always)]
     pub fn get(&self, reference: Reference) -> Option<T> {
-        let (key, value) = self.0[Self::slot(reference)];
+        let (key, value) = *self.0.get(self.slot(reference))?;
         (key == reference.key).then_some(value)
     }
 
     #[inline(always)]
     pub fn set(&mut self, reference: Reference, value: T) {
         if reference.key != Reference::LONG {
-            self.0[Self::slot(reference)] = (reference.key, value);
+            self.0[self.slot(reference)] = (reference.key, value);
         }
     }
 }
 
 impl Memo<()> {
     pub fn forget(&mut self, reference: Reference) {
-        self.0[Self::slot(reference)].0 = 0;
+        self.0[self.slot(reference)].0 = 0;
     }
 }
 

@@ -10,7 +10,8 @@ use foldhash::HashMap;
 use rayon::prelude::*;
 
 use super::Edit;
-use super::compile::{Parts, Program, Stacks};
+use super::compile::{Link, Parts, Program, Stacks};
+use super::digest::{self, Digest, Digester};
 use super::program::{self, Memo, Reference, Visitor};
 use super::shape::Shape;
 use crate::Chunk;
@@ -48,8 +49,14 @@ pub struct Survey<C = Chunk> {
     pub(super) events: Vec<Kept>,
     /// The plain stacks that plain events refer to.
     pub(super) stacks: Vec<Portion>,
-    /// By link and position: the other constants that plain values refer to.
-    pub(super) marks: Vec<Vec<AtomicBool>>,
+    /// By link: the other constants that plain values refer to.
+    pub(super) marked: Vec<Vec<Marked>>,
+}
+
+pub(super) struct Marked {
+    pub position: usize,
+    /// If it may be known from an earlier chunk.
+    pub digest: Option<Digest>,
 }
 
 /// What stays of one segment.
@@ -103,7 +110,15 @@ impl Surveyor {
                 .map_init(marker, |marker, (nth, marks)| plain_stacks(stacks, nth * STACKS, marks, marker))
                 .collect()
         });
-        Survey { chunk: held, shape, events, stacks, marks }
+        let mut digester = Digester::new(chunk);
+        let marked = |(link, marks): (&Link, &Vec<AtomicBool>)| {
+            let (ty, recurs) = (link.pool, digest::recurs(&shape.metadata[link.pool]));
+            let positions = (0..marks.len()).filter(|&position| marks[position].load(Ordering::Relaxed));
+            let marked = |position| Marked { position, digest: recurs.then(|| digester.of(ty, position)).flatten() };
+            positions.map(marked).collect()
+        };
+        let marked = shape.programs.links.iter().zip(&marks).map(marked).collect();
+        Survey { chunk: held, shape, events, stacks, marked }
     }
 
     fn shape(&self, metadata: &Arc<Metadata>) -> Arc<Shape> {
@@ -196,7 +211,7 @@ impl<'a> Marker<'a> {
             bytes: chunk.bytes(),
             links: links.collect(),
             parts: Parts::default(),
-            seen: Memo::new(),
+            seen: Memo::new(chunk),
             pending: Vec::new(),
         }
     }

@@ -32,7 +32,20 @@ impl Local {
         self.shared.time.epoch_nanos(Ticks(0))
     }
 
-    /// Takes an id in the pool of the type with this index, if no constant has had it.
+    /// Lets a file get small chunks many at a time, where no one waits for each.
+    pub fn gather_chunks(&self) -> Result<()> {
+        self.shared.record(|recording| {
+            recording.out.gathers = true;
+            Ok(())
+        })
+    }
+
+    /// Whether a constant in the pool of the type with this index has had the id.
+    pub fn is_taken(&self, ty: usize, id: u64) -> bool {
+        self.shared.interner.is_taken(ty, id)
+    }
+
+    /// Takes that id, if none has.
     pub fn claim_id(&self, ty: usize, id: u64) -> bool {
         self.shared.interner.claim_id(ty, id)
     }

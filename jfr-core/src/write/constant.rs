@@ -141,6 +141,10 @@ impl Ids {
 
     const SPARE: u64 = 1 << 56;
 
+    fn is_taken(&self, id: u64) -> bool {
+        (1..=self.last).contains(&id) || self.wished.contains(&id)
+    }
+
     fn claim(&mut self, id: u64) -> bool {
         (self.last + 1..Self::SPARE).contains(&id) && self.wished.insert(id)
     }
@@ -220,6 +224,10 @@ impl Interner {
             pools.resize(ty + 1, Ids::default());
         }
         work(pools[ty].bounded())
+    }
+
+    pub fn is_taken(&self, ty: usize, id: u64) -> bool {
+        self.with_ids(ty, |ids| ids.is_taken(id))
     }
 
     /// Takes an id for a constant that is not interned, if it is free.

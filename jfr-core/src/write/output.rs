@@ -19,6 +19,8 @@ pub(super) struct Output {
     pub sink: Box<dyn AnySink>,
     /// Without it, the buffer holds a whole chunk.
     pub can_seek: bool,
+    /// Whether a commit may wait in the buffer for others.
+    pub gathers: bool,
     buffer: Vec<u8>,
     capacity: usize,
     /// The bytes that the sink has.
@@ -29,7 +31,8 @@ pub(super) struct Output {
 
 impl Output {
     pub fn new(mut sink: impl Sink, capacity: usize) -> Self {
-        Self { can_seek: sink.can_seek(), sink: Box::new(sink), buffer: Vec::new(), capacity, sent: 0, whole: None }
+        let can_seek = sink.can_seek();
+        Self { sink: Box::new(sink), can_seek, gathers: false, buffer: Vec::new(), capacity, sent: 0, whole: None }
     }
 
     pub fn position(&self) -> u64 {
@@ -77,6 +80,9 @@ impl Output {
             self.send()?;
         }
         self.patch(offset, &header)?;
+        if self.gathers && self.can_seek && (1..self.capacity / 2).contains(&self.buffer.len()) {
+            return Ok(());
+        }
         self.send()?;
         self.whole = Some((self.sent, offset, header));
         Ok(())
@@ -92,7 +98,7 @@ impl Output {
         }
     }
 
-    fn send(&mut self) -> io::Result<()> {
+    pub fn send(&mut self) -> io::Result<()> {
         if !self.buffer.is_empty() {
             self.sink.append(&self.buffer)?;
             self.sent += self.buffer.len() as u64;

@@ -301,7 +301,8 @@ impl Shared {
         self.drain(lane)?;
         self.record(|recording| {
             recording.open_first()?;
-            recording.end(ChunkHeader::LAST_CHUNK)
+            recording.end(ChunkHeader::LAST_CHUNK)?;
+            recording.out.send()
         })?;
         std::mem::replace(&mut *lock(&self.state), Err(ErrorKind::Finished.into())).map(|recording| recording.out.sink)
     }

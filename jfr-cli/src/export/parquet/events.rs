@@ -11,7 +11,7 @@ use parquet::schema::types::SchemaDescPtr;
 
 use super::key_of;
 use super::keyed::{KeyedStacks, StackKeys};
-use super::rows::{Cell, RowGroup, Rows, timestamp};
+use super::rows::{Cell, RowGroup, Rows, Texts, timestamp};
 use super::shape::{Layout, Shape};
 use crate::filter::TypeFilter;
 use crate::profile::tables::class_name;
@@ -102,7 +102,13 @@ fn convert<'a>(
 ) -> Result<Share> {
     let mut rows: Vec<_> = layouts.iter().map(|layout| Rows::new(&layout.schema)).collect();
     let mut groups: Vec<Vec<_>> = layouts.iter().map(|_| Vec::new()).collect();
-    let mut filler = Filler { chunk, stacks: StackKeys::default(), constants: HashMap::default(), cells: Vec::new() };
+    let mut filler = Filler {
+        chunk,
+        stacks: StackKeys::default(),
+        constants: HashMap::default(),
+        cells: Vec::new(),
+        texts: Texts::default(),
+    };
     let mut damage = Vec::new();
     for event in chunk.events_in(segments).of_types(|ty| places[ty.index().get()].is_some()) {
         match event {
@@ -129,6 +135,7 @@ struct Filler<'a> {
     /// Where in `cells` each constant's are, by the field that referred to it.
     constants: HashMap<(usize, ConstantId), Range<usize>>,
     cells: Vec<Cell>,
+    texts: Texts,
 }
 
 impl<'a> Filler<'a> {
@@ -173,7 +180,7 @@ impl<'a> Filler<'a> {
             }
             (Shape::Float, Value::Float(number)) => Some(Cell::Float(number)),
             (Shape::Double, Value::Double(number)) => Some(Cell::Double(number)),
-            (Shape::Text, Value::String(text)) => Some((&*text.to_str()).into()),
+            (Shape::Text, Value::String(text)) => Some(self.texts.cell(&text.to_str())),
             (Shape::Text, Value::Char(unit)) => Some((&*String::from_utf16_lossy(&[unit])).into()),
             (Shape::Class, _) => class_name(value).map(|name| (&*name).into()),
             (Shape::Method, _) => read::Method::of(value).map(|method| Cell::Long(self.stacks.method(method))),

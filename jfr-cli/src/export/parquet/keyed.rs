@@ -101,7 +101,7 @@ pub struct StackKeys<'a> {
 
 fn method_key(method: &Method) -> i64 {
     // No UTF-8 text holds this byte.
-    key_of(&[&method.class, &method.name, &method.descriptor].map(|text| text.as_bytes()).join(&0xff))
+    key_of(&[method.class(), method.name(), method.descriptor()].map(|text| text.as_bytes()).join(&0xff))
 }
 
 impl<'a> StackKeys<'a> {
@@ -156,9 +156,9 @@ fn encode<T: Sync>(
 
 pub fn encode_methods(methods: &[(i64, &Method)]) -> Result<Vec<RowGroup>> {
     encode(Keyed::Methods, methods, GROUP_METHODS, |rows, &(key, method)| {
-        let class = if method.is_native { method.class.to_string() } else { method.class.replace('/', ".") };
+        let class = if method.is_native { method.class().to_string() } else { method.class().replace('/', ".") };
         let full_name = method.full_name();
-        let texts = [&full_name, &stable_name(full_name.clone()), &class, &*method.name, &*method.descriptor];
+        let texts = [&*full_name, &stable_name(full_name.clone()), &*class, method.name(), method.descriptor()];
         let flags = [method.is_native, method.is_hidden].map(Cell::Boolean);
         rows.push([Cell::Long(key)].into_iter().chain(texts.map(Cell::from)).chain(flags));
     })

@@ -3,7 +3,7 @@
 use std::io::Write;
 use std::sync::{Arc, LazyLock};
 
-use bytes::Bytes;
+use bytes::{Bytes, BytesMut};
 use jfr_core::model::Timestamp;
 use parquet::basic::{Compression, Encoding};
 use parquet::column::writer::{ColumnCloseResult, ColumnWriter, get_column_writer};
@@ -47,6 +47,22 @@ pub enum Cell {
 impl From<&str> for Cell {
     fn from(text: &str) -> Self {
         Self::Text(text.into())
+    }
+}
+
+/// Makes cells whose texts share large blocks, where each would else take an allocation.
+#[derive(Default)]
+pub struct Texts(BytesMut);
+
+impl Texts {
+    const BLOCK: usize = 32 << 10;
+
+    pub fn cell(&mut self, text: &str) -> Cell {
+        if self.0.capacity() < text.len() {
+            self.0 = BytesMut::with_capacity(text.len().max(Self::BLOCK));
+        }
+        self.0.extend_from_slice(text.as_bytes());
+        Cell::Text(self.0.split().freeze().into())
     }
 }
 

@@ -18,9 +18,9 @@ pub fn method(method: &profile::Method, lexicon: &mut Lexicon) -> Cell {
     if method.is_native {
         return lexicon.intern_text(&method.full_name());
     }
-    let mut text = format!("{}.{}", method.class.replace('/', "."), method.name).into_bytes();
-    parameters(&mut text, Some(&method.descriptor));
-    let descriptor = lexicon.intern_text(&method.descriptor);
+    let mut text = format!("{}.{}", method.class().replace('/', "."), method.name()).into_bytes();
+    parameters(&mut text, Some(method.descriptor()));
+    let descriptor = lexicon.intern_text(method.descriptor());
     let descriptor = lexicon.member(descriptor);
     lexicon.intern(Kind::Method, &String::from_utf8_lossy(&text), &[descriptor])
 }

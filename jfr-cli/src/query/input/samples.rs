@@ -187,9 +187,9 @@ impl SampleReader<'_> {
         };
         let is_wanted = |method: &profile::Method| match top {
             Top::Any => true,
-            Top::NotInit => !method.is_native && &*method.name != "<init>",
+            Top::NotInit => !method.is_native && method.name() != "<init>",
             Top::Application => {
-                !method.is_native && !JDK_PACKAGES.iter().any(|package| method.class.starts_with(package))
+                !method.is_native && !JDK_PACKAGES.iter().any(|package| method.class().starts_with(package))
             }
         };
         methods.find(|method| is_wanted(&tables[*method])).map_or(Cell::Null, |method| self.method(method, lexicon))

@@ -7,14 +7,14 @@ use crate::read::{StoredString, Text, primitive_at};
 use crate::schema::Kind;
 use crate::write::{Constant, Holds, TypeInfo};
 
-pub(super) fn check(
-    types: &[Arc<TypeInfo>],
-    ty: &TypeInfo,
-    bytes: &[u8],
-    references: &[Constant],
+pub(super) fn check<'a>(
+    types: &'a [Arc<TypeInfo>],
+    ty: &'a TypeInfo,
+    bytes: &'a [u8],
+    references: &'a [Constant],
 ) -> Result<(), String> {
     let constant = Encoded { types, ty, bytes, references };
-    let text = |constant: Encoded<'_>, role| constant.text(role).map(|text| text.to_str().into_owned());
+    let text = |constant: Encoded<'a>, role| constant.text(role).map(|text| text.to_str());
     let complaint = match ty.known {
         Some(Known::Method) => {
             let descriptor = text(constant, Role::Descriptor).unwrap_or_default();
