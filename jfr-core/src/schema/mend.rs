@@ -174,6 +174,9 @@ fn mend_layout(ty: &mut TypeDef) {
 }
 
 fn mend_members(ty: &mut TypeDef, lookup: check::Lookup<'_, '_>) {
+    let is_as_expected = |ty: &TypeDef, field: &FieldDef| {
+        check::expected(ty, field, lookup(&field.type_name)).is_none_or(|(as_expected, _)| as_expected)
+    };
     ty.fields = ty.fields.iter().filter(|field| !check::loops_back(ty, field, lookup)).cloned().collect();
     for nth in 0..ty.fields.len() {
         let held = lookup(&ty.fields[nth].type_name);
@@ -183,19 +186,17 @@ fn mend_members(ty: &mut TypeDef, lookup: check::Lookup<'_, '_>) {
             None => held.and_then(check::must_be_pooled).unwrap_or(field.pooled),
         };
         // A well-known number of another width gets the width that readers expect.
-        if field.primitive().is_some_and(Primitive::is_integer) {
-            for name in [field.type_name.clone(), "long".into(), "int".into()] {
-                ty.fields[nth].type_name = name;
-                if check::expected(ty, &ty.fields[nth], held).is_none_or(|(as_expected, _)| as_expected) {
-                    break;
-                }
+        if field.primitive().is_some_and(Primitive::is_integer) && !is_as_expected(ty, &ty.fields[nth]) {
+            let resized = [Primitive::Long, Primitive::Int]
+                .map(|width| FieldDef { type_name: width.name().into(), ..ty.fields[nth].clone() });
+            if let Some(resized) = resized.into_iter().find(|resized| is_as_expected(ty, resized)) {
+                ty.fields[nth] = resized;
             }
         }
     }
     // Under another name, a field that is not what readers take it for does no harm.
     for nth in (0..ty.fields.len()).rev() {
-        let field = &ty.fields[nth];
-        if check::expected(ty, field, lookup(&field.type_name)).is_some_and(|(as_expected, _)| !as_expected) {
+        if !is_as_expected(ty, &ty.fields[nth]) {
             ty.fields[nth].name.push('_');
         }
     }

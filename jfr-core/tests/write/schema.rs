@@ -1,9 +1,12 @@
-//! Schemas as XML.
+//! Schemas as XML, and from recordings.
 
 use jfr_core::Reader;
+use jfr_core::rewrite::{Edit, Rewriter};
 use jfr_core::schema::{Schema, TypeDef};
+use jfr_testdata::assemble::Chunk as Assembled;
+use jfr_testdata::fields;
 
-use crate::{chunks, options};
+use crate::{chunks, each_event, options};
 
 #[test]
 fn the_built_in_schemas_register_together_and_survive_xml() {
@@ -38,6 +41,25 @@ fn the_types_of_every_jdk_survive_xml() {
         assert_eq!(read.types.len(), schema.types.len());
         read.types.into_iter().zip(schema.types).for_each(|(a, b)| assert_eq!(sorted(a), sorted(b), "{name}"));
     }
+}
+
+#[test]
+fn a_number_that_is_renamed_keeps_its_width() {
+    const LARGE: i64 = 1 << 40 | 7;
+    struct Unchanged;
+    impl Edit for Unchanged {}
+
+    let mut assembled = Assembled::at(0);
+    assembled.probe("int duration @Timespan=TICKS, long stackTrace", fields![5, LARGE]);
+    let chunk = Reader::from_bytes(assembled.bytes()).unwrap().next().unwrap().unwrap();
+    let schema = Schema::from_metadata(chunk.metadata());
+    let fields = schema.get("test.Probe").unwrap().fields.iter().map(|field| (&*field.name, &*field.type_name));
+    assert_eq!(fields.collect::<Vec<_>>(), [("startTime", "long"), ("duration", "long"), ("stackTrace_", "long")]);
+
+    let mut rewriter = Rewriter::new(Vec::new(), Unchanged);
+    rewriter.add(&chunk).unwrap();
+    let values = each_event(&rewriter.finish().unwrap().0, |event| event.get("stackTrace_")?.as_i64());
+    assert_eq!(values, [None, None, None, Some(LARGE)]);
 }
 
 #[test]
