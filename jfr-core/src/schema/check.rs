@@ -3,7 +3,7 @@
 use foldhash::{HashMap, HashSet};
 
 use super::{AnnotationDef, FieldDef, Kind, Place, Schema, TypeDef};
-use crate::model::{Annotation, Known, Primitive, Role, TimestampUnit, Unit, names};
+use crate::model::{Annotation, Known, Primitive, Role, TimestampUnit, TypeId, Unit, names};
 use crate::{Error, ErrorKind, Result, limits};
 
 /// Finds a type by its name.
@@ -56,7 +56,7 @@ fn complete<'a>(
     Ok(all)
 }
 
-pub(crate) fn check(ty: &TypeDef, lookup: Lookup<'_, '_>) -> Result<()> {
+pub(super) fn check(ty: &TypeDef, lookup: Lookup<'_, '_>) -> Result<()> {
     let mut seen = HashSet::default();
     for field in &ty.fields {
         let unique = require(seen.insert(&field.name), || "another field has the same name".into());
@@ -71,6 +71,18 @@ fn require(holds: bool, message: impl FnOnce() -> String) -> Verdict {
     if holds { Ok(()) } else { Err(message()) }
 }
 
+pub(super) fn is_writable(id: TypeId) -> bool {
+    id.is_event() && id.0 < 1 << 62
+}
+
+pub(super) fn is_defined(type_name: &str, lookup: Lookup<'_, '_>) -> bool {
+    Primitive::named(type_name).is_some() || lookup(type_name).is_some()
+}
+
+pub(super) fn is_tickstamp(unit: Option<Unit>) -> bool {
+    unit == Some(Unit::Timestamp(TimestampUnit::Ticks))
+}
+
 fn check_type(ty: &TypeDef, lookup: Lookup<'_, '_>) -> Verdict {
     require(Primitive::named(&ty.name).is_none(), || "the name is that of a primitive".into())?;
     require(ty.known() == Known::of(&ty.name), || "readers take the name for that of a struct".into())?;
@@ -81,11 +93,12 @@ fn check_type(ty: &TypeDef, lookup: Lookup<'_, '_>) -> Verdict {
         let reserved = ty.kind == Kind::Event && names::is_keyword(part);
         require(!reserved, || format!("`{part}` is a Java keyword, so JDK 21 and later reject the name"))?;
     }
-    require(ty.id.is_none_or(|id| id.is_event() && id.0 < 1 << 62), || "the id is not between 2 and 2^62".into())?;
+    require(ty.id.is_none_or(is_writable), || "the id is not between 2 and 2^62".into())?;
     require(ty.kind == Kind::Event || ty.settings.is_empty(), || "only an event type can have settings".into())?;
     for setting in &ty.settings {
-        let declared = Primitive::named(&setting.type_name).is_some() || lookup(&setting.type_name).is_some();
-        require(declared, || format!("the type {} of a setting is not defined", setting.type_name))?;
+        require(is_defined(&setting.type_name, lookup), || {
+            format!("the type {} of a setting is not defined", setting.type_name)
+        })?;
     }
     let mut annotations = ty.annotations.iter().chain(ty.settings.iter().flat_map(|setting| &setting.annotations));
     annotations.try_for_each(|annotation| check_annotation(annotation, lookup))?;
@@ -195,7 +208,7 @@ pub(super) fn expected(owner: &TypeDef, field: &FieldDef, held: Option<&TypeDef>
         return Some((long || int, "a long or an int"));
     }
     if owner.kind == Kind::Event {
-        let ticks = field.measures() == Some(Unit::Timestamp(TimestampUnit::Ticks));
+        let ticks = is_tickstamp(field.measures());
         return Some(match role? {
             Role::StartTime => (at(0) && long && ticks, "the first field, a long with contentType tickstamp"),
             Role::Duration => (at(1) && long, "the second field, right after startTime, and a long"),
@@ -232,10 +245,7 @@ pub(super) fn check_annotation(annotation: &AnnotationDef, lookup: Lookup<'_, '_
     // A type may redefine one of the JDK's annotations, but readers still ask for its elements.
     let usual = Schema::well_known().get(name).into_iter().flat_map(|usual| &usual.fields);
     for element in usual {
-        let same = |own: &FieldDef| (&own.type_name, own.array) == (&element.type_name, element.array);
-        require(ty.field_named(&element.name).is_some_and(same), || {
-            format!("{name} lacks its usual `{}`", element.name)
-        })?;
+        require(ty.has_field_like(element), || format!("{name} lacks its usual `{}`", element.name))?;
     }
     for element in ty.fields.iter().filter(|element| !element.array) {
         require(annotation.get(&element.name).is_some(), || format!("@{name} lacks its `{}`", element.name))?;

@@ -117,6 +117,11 @@ impl TypeDef {
         self.fields.iter().find(|field| field.name == name)
     }
 
+    /// Whether its field of the same name holds the same values.
+    pub(super) fn has_field_like(&self, field: &FieldDef) -> bool {
+        self.field_named(&field.name).is_some_and(|own| own.type_name == field.type_name && own.array == field.array)
+    }
+
     pub(crate) fn known(&self) -> Option<Known> {
         Known::of(&self.name).filter(|_| matches!(self.kind, Kind::Struct | Kind::Simple))
     }

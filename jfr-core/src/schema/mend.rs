@@ -2,10 +2,10 @@
 
 use foldhash::{HashMap, HashSet};
 
-use super::check::{self, FRAME_FIELDS};
+use super::check::{self, FRAME_FIELDS, is_tickstamp};
 use super::wording::{self, Reword};
 use super::{AnnotationDef, FieldDef, Kind, Schema, SettingDef, TypeDef};
-use crate::model::{Annotation, Known, Metadata, Primitive, Role, TimestampUnit, Type, TypeKind, Unit, names};
+use crate::model::{Annotation, Known, Metadata, Primitive, Role, Type, TypeKind, Unit, names};
 
 /// Real damage settles in two or three. What has not by then is refused when it is registered.
 const ROUNDS: usize = 16;
@@ -34,7 +34,7 @@ impl Mended {
         let mut rounds = 0..ROUNDS;
         while rounds.next().is_some()
             && revise(&mut types, |ty, lookup| {
-                ty.fields.retain(|field| field.primitive().is_some() || lookup(&field.type_name).is_some());
+                ty.fields.retain(|field| check::is_defined(&field.type_name, lookup));
                 mend_annotations(ty, lookup);
                 check::check(ty, lookup).is_ok()
             })
@@ -56,10 +56,6 @@ impl Mended {
             if ty.fields()[nth].unit().is_some_and(Unit::is_time) { name.replace('.', "_") } else { name.into() };
         if first && reworded.is_none() && !name.is_empty() { name } else { format!("{name}_{nth}") }
     }
-}
-
-fn is_tickstamp(unit: Option<Unit>) -> bool {
-    unit == Some(Unit::Timestamp(TimestampUnit::Ticks))
 }
 
 /// Applies `keep` to each type, against the types as they were. Returns whether one was left out.
@@ -112,7 +108,7 @@ fn define(metadata: &Metadata, ty: &Type, reword: Reword<'_>) -> Option<TypeDef>
         annotations: annotations(&setting.annotations),
     });
     Some(TypeDef {
-        id: Some(ty.id()).filter(|id| kind == Kind::Event && id.is_event() && id.0 < 1 << 62),
+        id: Some(ty.id()).filter(|id| kind == Kind::Event && check::is_writable(*id)),
         fields: fields.collect(),
         settings: settings.collect(),
         annotations: annotations(ty.annotations()),
@@ -151,11 +147,7 @@ fn mend_layout(ty: &mut TypeDef) {
         }
         (Kind::Annotation, _) => {
             if let Some(usual) = Schema::well_known().get(&ty.name) {
-                ty.fields.retain(|own| {
-                    usual
-                        .field_named(&own.name)
-                        .is_some_and(|usual| (&own.type_name, own.array) == (&usual.type_name, usual.array))
-                });
+                ty.fields.retain(|own| usual.has_field_like(own));
                 if ty.fields.len() != usual.fields.len() {
                     ty.fields.clone_from(&usual.fields);
                 }
@@ -211,8 +203,7 @@ fn mend_annotations(ty: &mut TypeDef, lookup: check::Lookup<'_, '_>) {
         check::check_annotation(annotation, lookup).is_ok()
     };
     ty.annotations.retain_mut(mend);
-    ty.settings
-        .retain(|setting| Primitive::named(&setting.type_name).is_some() || lookup(&setting.type_name).is_some());
+    ty.settings.retain(|setting| check::is_defined(&setting.type_name, lookup));
     ty.settings.iter_mut().for_each(|setting| setting.annotations.retain_mut(mend));
     for field in &mut ty.fields {
         let mut annotations = std::mem::take(&mut field.annotations);
