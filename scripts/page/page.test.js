@@ -12,6 +12,8 @@ import { launch } from "./browser.js";
 /** @import { Page } from "playwright-core" */
 
 const ROW = 18;
+/** More levels than a script can recurse. */
+const MANY = 20_000;
 const HOSTILE = "</script><img src=x onerror=alert(1)>";
 const SCHEMA = fileURLToPath(new URL("../../schemas/jdk.xml", import.meta.url));
 
@@ -33,7 +35,7 @@ function jfrtool(words, input = "") {
 /**
  * Writes CPU samples, 10 ms apart, and then one allocation.
  * @param {string} file
- * @param {[count: number, thread: string, stack: string][]} runs Each stack is from its root on.
+ * @param {[count: number, thread: string, stack: string | ((nth: number) => string)][]} runs Each stack is from its root on.
  */
 function record(file, runs) {
   let millis = 0;
@@ -52,7 +54,9 @@ function record(file, runs) {
     return JSON.stringify({ type, values: { ...values, ...more } });
   };
   const lines = runs.flatMap(([count, thread, stack]) =>
-    Array.from({ length: count }, () => event("jdk.ExecutionSample", thread, stack, {})),
+    Array.from({ length: count }, (_, nth) =>
+      event("jdk.ExecutionSample", thread, typeof stack === "string" ? stack : stack(nth), {}),
+    ),
   );
   const allocation = { objectClass: { name: "[B" }, weight: 3 * 2 ** 40 };
   lines.push(event("jdk.ObjectAllocationSample", "pool-1", "run;make", allocation));
@@ -69,7 +73,12 @@ record("after.jfr", [
   [50, "pool-1", "run;parse;parse;spin"],
   [150, "pool-2", "run;send;spin"],
 ]);
+record("extreme.jfr", [
+  [MANY, "wide", (nth) => `wide;leaf${nth}`],
+  [1, "deep", Array.from({ length: MANY }, (_, depth) => `deep${depth}`).join(";")],
+]);
 jfrtool(["flame", "before.jfr", "--output", "flame.html"]);
+jfrtool(["flame", "extreme.jfr", "--output", "extreme.html"]);
 jfrtool(["diff", "before.jfr", "after.jfr", "--output", "diff.html"]);
 
 /**
@@ -214,6 +223,30 @@ onPage("threads and a range of time narrow everything", async (page) => {
   await press(page, `r ${"ArrowLeft ".repeat(6)}i`);
   assert.match(await text(page, "summary"), /^0 samples/);
 });
+
+onPage("only the main button changes the range of time", async (page) => {
+  await press(page, "r ArrowRight");
+  await point(page, 0.5, 1, "timeline");
+  await page.mouse.down({ button: "right" });
+  await page.mouse.up({ button: "right" });
+  assert.match(await text(page, "summary"), /^2 samples from 0 to 20.0 ms/);
+});
+
+onPage(
+  "a very deep stack and very many siblings can be searched and inverted",
+  async (page) => {
+    assert.match(await text(page, "summary"), /^20,001 samples/);
+    await page.fill("#search", "leaf");
+    assert.match(await text(page, "matched"), /\(20,000 samples\)$/);
+    await page.fill("#search", `deep${MANY - 1}`);
+    assert.match(await press(page, "Enter n"), /^app.A.deep19999 · Total 1 sample/);
+    assert.match(await press(page, "ArrowUp"), /^app.A.deep19998 /);
+    await page.selectOption("#thread", "Threads:deep");
+    await page.click("#invert");
+    assert.match(await point(page, 0.5, 2), /^app.A.deep19998 · 1 sample/);
+  },
+  "extreme.html",
+);
 
 onPage("keys do all that the mouse does", async (page) => {
   assert.match(await press(page, "ArrowDown ArrowDown"), /^app.A.parse/);

@@ -35,8 +35,11 @@ export class Timeline {
     new ResizeObserver(() => this.draw()).observe(canvas);
     canvas.addEventListener("keydown", (event) => this.press(event));
     canvas.addEventListener("pointerdown", (event) => {
-      canvas.setPointerCapture(event.pointerId);
-      this.anchor = this.slotAt(event);
+      // Another button opens a menu, after which the drag would never end.
+      if (event.button === 0) {
+        canvas.setPointerCapture(event.pointerId);
+        this.anchor = this.slotAt(event);
+      }
     });
     canvas.addEventListener("pointermove", (event) => this.drag(event));
     canvas.addEventListener("pointerup", (event) => {
