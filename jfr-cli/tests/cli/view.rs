@@ -234,6 +234,63 @@ fn where_the_jdk_is_wrong() {
 }
 
 #[test]
+fn a_view_without_rows_names_the_first_type_that_is_not_declared() {
+    let missing = |ty: &str, view: &str| {
+        format!(
+            "Can't find event type named '{ty}'. 'SHOW EVENTS' will list available event types.\n\
+             Missing event found for {view}\n"
+        )
+    };
+    let types = r#"<Metadata>
+      <Event name="jdk.GCPhasePause" label="Pause" duration="true"><Field name="name" type="string"/></Event>
+      <Event name="jdk.GCPhasePauseLevel1" duration="true"><Field name="name" type="string"/></Event>
+    </Metadata>"#;
+    let schemas = [Schema::jdk(), &Schema::from_xml(types).unwrap()];
+    let idle = recording(&schemas, &[]);
+    for (view, ty) in [
+        ("gc", "GarbageCollection"),
+        ("gc-pause-phases", "GCPhasePauseLevel2"),
+        ("latencies-by-type", "JavaMonitorWait"),
+    ] {
+        assert_eq!(output_for(&["view", view], &idle), missing(ty, view));
+    }
+    let json = run_with(&["view", "--format", "json", "gc-pause-phases", "-"], &idle);
+    assert_eq!((json.status, serde_json::from_str::<Value>(&json.out).unwrap()), (0, json!([])));
+    assert!(json.err.contains("'GCPhasePauseLevel2'"), "{}", json.err);
+
+    let paused = recording(&schemas, &[("jdk.GCPhasePause", json!({"name": "Young", "duration": 5}))]);
+    assert!(output_for(&["view", "gc-pause-phases"], &paused).contains("Young"));
+}
+
+#[test]
+fn a_profilers_recording_is_not_said_to_lack_the_jdks_type() {
+    let idle = recording(&[Schema::datadog()], &[]);
+    assert_eq!(
+        output_for(&["view", "hot-methods"], &idle),
+        "\nNo events found for 'Java Methods that Execute the Most'.\n"
+    );
+    let object = ("datadog.ObjectSample", sample("early", json!({"size": 8, "weight": 1.0})));
+    assert_eq!(
+        output_for(&["view", "--from", "5s", "allocation-by-site"], &recording(&[Schema::datadog()], &[object])),
+        "\nNo events found for 'Allocation by Site'.\n"
+    );
+}
+
+#[test]
+fn a_field_that_none_of_several_types_has_is_null() {
+    let types = r#"<Metadata>
+      <Event name="jdk.ThreadStart" thread="true"/>
+      <Event name="jdk.ThreadEnd" thread="true"/>
+    </Metadata>"#;
+    let event = |ty, at| (ty, json!({"at": at, "eventThread": thread("main", 1)}));
+    let bytes =
+        recording(&[&Schema::from_xml(types).unwrap()], &[event("jdk.ThreadStart", 0), event("jdk.ThreadEnd", 2)]);
+    assert_eq!(rows_of(&["view", "thread-start"], &bytes), "2027-01-15T08:00:00.000000000Z,,main,2000000");
+    let shown = output_for(&["view", "recording"], &bytes);
+    assert!(shown.contains("Event Count: 3") && shown.contains("Dump Reason: N/A"), "{shown}");
+}
+
+#[test]
 fn any_width_and_height_keep_the_columns_straight() {
     let bytes = recording(&[], &[("app.Call", json!({"path": "é😀\n".repeat(9), "stackTrace": stack(&["😀", "b"])}))]);
     for (width, height, mode) in

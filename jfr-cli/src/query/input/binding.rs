@@ -36,7 +36,7 @@ pub struct Catalog {
     pub is_experimental: bool,
     /// For each path, the dead end that lies furthest along it.
     dead_ends: Vec<Option<Dead>>,
-    /// For suggestions.
+    /// For messages.
     metadata: Vec<Arc<Metadata>>,
 }
 
@@ -165,9 +165,18 @@ impl Catalog {
         self.is_experimental |= later.is_experimental;
     }
 
+    fn type_names(&self) -> impl Iterator<Item = &str> {
+        self.metadata.iter().flat_map(|metadata| metadata.event_types().map(Type::name))
+    }
+
+    /// Whether the latest chunks have an event type of this full name, selected or not.
+    pub fn declares(&self, name: &str) -> bool {
+        self.type_names().any(|declared| declared == name)
+    }
+
     /// Such as `; did you mean 'jdk.CPULoad'?`
     pub fn type_suggestion(&self, name: &str) -> String {
-        suggestion(name, self.metadata.iter().flat_map(|metadata| metadata.event_types().map(Type::name)))
+        suggestion(name, self.type_names())
     }
 
     /// The shape of a path that stands at `span`, or what is wrong with it.

@@ -2,8 +2,10 @@
 
 use std::io::{self, Write};
 
+use jfr_core::model::names::simple_name;
+
 use super::{Group, Variant, View};
-use crate::profile::Kind;
+use crate::profile::{Kind, Source};
 use crate::query::render::{self, Options};
 use crate::query::run::{Recordings, Search};
 use crate::query::syntax::{Mistake, Name, Query, Statement, parse_statement};
@@ -52,8 +54,10 @@ pub fn run(views: &[&View], recordings: &mut Recordings, options: &Options) -> a
 
     let report = |(view, mut variants): (&&View, Vec<Search>)| {
         let chosen = (1..variants.len()).find(|&at| variants[at].has_matches()).unwrap_or(0);
+        let lacks_nothing = chosen > 0 || view.group == Group::Profiler;
+        let missing =
+            if lacks_nothing { None } else { missing_type(&variants).or_else(|| missing_field(&variants[0])) };
         let (Variant { title, query }, search) = (&view.variants[chosen], variants.swap_remove(chosen));
-        let missing = if view.group == Group::Profiler { None } else { missing(&search) };
         let report = Report::new(view.name, Some(title.to_string()), query, search)?;
         Ok(Report { missing, is_form: view.is_form, ..report })
     };
@@ -65,16 +69,31 @@ pub fn run(views: &[&View], recordings: &mut Recordings, options: &Options) -> a
         .map_err(|mistake| anyhow::anyhow!(mistake.message))
 }
 
-/// In the JDK's words. Unlike the JDK, a view of several types shows those that there are.
-fn missing(search: &Search) -> Option<String> {
-    let (plan, catalog) = (search.plan(), &search.catalog);
-    let name = &plan.query.from[0].text;
-    if !catalog.found.contains(&true) {
-        return Some(format!("Can't find event type named '{name}'. 'SHOW EVENTS' will list available event types."));
+/// In the JDK's words. Unlike the JDK, a view of several types shows those that there are, if they give it a row.
+fn missing_type(variants: &[Search]) -> Option<String> {
+    let (of_events, of_samples) = variants.split_first()?;
+    let has_read_samples = of_samples.iter().any(|search| search.catalog.found.contains(&true));
+    if of_events.has_matches() || has_read_samples {
+        return None;
     }
-    let (ty, _) = catalog.first_type.as_ref().filter(|_| plan.query.from.len() == 1 && name != "*")?;
+    let catalog = &of_events.catalog;
+    // The view also reads Datadog's `ExecutionSample`, so that name is not unknown.
+    let is_a_profilers = |name: &str| {
+        let mut sources = of_samples.iter().flat_map(Search::kinds).flat_map(Source::names_for);
+        sources.any(|source| simple_name(source) == name && catalog.declares(source))
+    };
+    let mut names = of_events.plan().query.from.iter().map(|name| &name.text).zip(&catalog.found);
+    let (name, _) = names.find(|(name, found)| !**found && !is_a_profilers(name))?;
+    Some(format!("Can't find event type named '{name}'. 'SHOW EVENTS' will list available event types."))
+}
+
+/// In the JDK's words. In a view of several types, the field is null instead.
+fn missing_field(search: &Search) -> Option<String> {
+    let (plan, catalog) = (search.plan(), &search.catalog);
+    let is_of_one_type = matches!(&plan.query.from[..], [only] if only.text != "*");
+    let (ty, _) = catalog.first_type.as_ref().filter(|_| is_of_one_type)?;
     let (path, _) = plan.paths.iter().zip(&catalog.shapes).find(|(_, shape)| shape.is_none())?;
-    let simple = jfr_core::model::names::simple_name(ty);
+    let simple = simple_name(ty);
     Some(format!("Can't find field named '{path}' in {ty}.\nUse 'SHOW FIELDS {simple}' to list available fields."))
 }
 

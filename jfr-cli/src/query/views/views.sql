@@ -1,6 +1,7 @@
 -- The views, in the language of `jfrtool query`, with a blank line between them. A header gives a view's group, layout,
 -- name and title. A paragraph that starts with `-- or:` is a variant of the view before it, for a profiler's samples.
 -- A column without AS takes its field's label from the recording. Headings keep the JDK's spelling, since scripts match them.
+-- Types have no wildcards and stand in the JDK's order, since a view without rows names the first that is not declared.
 
 -- environment table active-recordings: Active Recordings
 SELECT LAST(recordingStart) AS 'Start', LAST(recordingDuration) AS 'Duration', LAST(name) AS 'Name',
@@ -205,7 +206,8 @@ FROM GCReferenceStatistics GROUP BY gcId
 -- jvm table gc-pause-phases: GC Pause Phases
 SELECT LAST(eventType.label) AS 'Type', name AS 'Name', AVG(duration) AS 'Average', P95(duration) AS 'P95',
   MAX(duration) AS 'Longest', COUNT(*), SUM(duration) AS 'Total'
-FROM GCPhasePause, GCPhasePauseLevel? GROUP BY name ORDER BY Type, Total DESC
+FROM GCPhasePause, GCPhasePauseLevel1, GCPhasePauseLevel2, GCPhasePauseLevel3, GCPhasePauseLevel4
+GROUP BY name ORDER BY Type, Total DESC
 
 -- jvm form gc-pauses: GC Pauses
 SELECT SUM(duration) AS 'Total Pause Time', COUNT(*) AS 'Number of Pauses', MIN(duration) AS 'Minimum Pause Time',
@@ -254,7 +256,9 @@ FROM JavaAgent, NativeAgent GROUP BY 1, 2, 3, 4
 
 -- environment table jvm-flags: Command Line Flags
 SELECT name, LAST(COALESCE(value, newValue))
-FROM IntFlag, UnsignedIntFlag, BooleanFlag, LongFlag, UnsignedLongFlag, DoubleFlag, StringFlag, jdk.*FlagChanged GROUP BY 1
+FROM IntFlag, UnsignedIntFlag, BooleanFlag, LongFlag, UnsignedLongFlag, DoubleFlag, StringFlag, IntFlagChanged,
+  UnsignedIntFlagChanged, BooleanFlagChanged, LongFlagChanged, UnsignedLongFlagChanged, DoubleFlagChanged, StringFlagChanged
+GROUP BY 1
 
 -- jvm form jvm-information: JVM Information
 SELECT LAST(pid) AS 'PID', LAST(jvmStartTime) AS 'VM Start', LAST(jvmName) AS 'Name', LAST(jvmVersion) AS 'Version',
@@ -264,7 +268,7 @@ FROM JVMInformation
 -- application table latencies-by-type: Latencies by Type
 SELECT eventType.label, COUNT(*), AVG(duration) AS 'Average', P99(duration) AS 'P 99', MAX(duration) AS 'Longest',
   SUM(duration) AS 'Total'
-FROM JavaMonitorWait, JavaMonitorEnter, ThreadPark, ThreadSleep, SocketRead, SocketWrite, FileRead, FileWrite
+FROM JavaMonitorWait, JavaMonitorEnter, ThreadPark, ThreadSleep, SocketRead, SocketWrite, FileWrite, FileRead
 GROUP BY 1 ORDER BY Total DESC
 
 -- application table memory-leaks-by-class: Memory Leak Candidates by Class
