@@ -120,12 +120,14 @@ pub fn map_inputs<T: Send + 'static>(
     job: impl Fn(&Input) -> T + Send + Sync + 'static,
 ) -> impl Iterator<Item = (Input, T)> {
     const SMALL_FILE: u64 = 4 << 20;
+    /// What comes of a file takes memory however small it is.
+    const LEAST: u64 = 4 << 10;
     let (job, alone) = (Arc::new(job), inputs.len() == 1);
     let shared = Arc::clone(&job);
     let sized = inputs.into_iter().map(move |input| (input.size().filter(|size| !alone && *size < SMALL_FILE), input));
     parallel::map_ordered(
         sized,
-        |(size, _)| size.unwrap_or(0),
+        |(size, _)| size.unwrap_or(0).max(LEAST),
         move |(size, input)| (size.map(|_| shared(&input)), input),
     )
     .map(move |(done, input)| {

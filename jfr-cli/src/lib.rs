@@ -57,7 +57,7 @@ enum Status {
 /// Runs the process's command line.
 pub fn main() -> ExitCode {
     let workers = heap::tune(WORKER_STACK_BYTES);
-    let command = help::parse::<Cli>().command;
+    let command = help::parse();
     let on_error = command.status_on_error();
     let threads = rayon::ThreadPoolBuilder::new().num_threads(workers).stack_size(WORKER_STACK_BYTES).build_global();
     let status = threads.map_err(anyhow::Error::from).and_then(|()| with_large_stack(|| command.run())).unwrap_or_else(
@@ -74,6 +74,10 @@ pub fn main() -> ExitCode {
 
 /// The caller does some of the workers' jobs, and the main thread's stack is the system's to choose.
 fn with_large_stack(run: impl FnOnce() -> anyhow::Result<Status> + Send) -> anyhow::Result<Status> {
+    #[cfg(target_os = "linux")]
+    if rustix::process::getrlimit(rustix::process::Resource::Stack).current >= Some(WORKER_STACK_BYTES as u64) {
+        return run();
+    }
     std::thread::scope(|scope| {
         let thread = std::thread::Builder::new().stack_size(WORKER_STACK_BYTES).spawn_scoped(scope, run)?;
         thread.join().unwrap_or_else(|panic| std::panic::resume_unwind(panic))

@@ -38,69 +38,64 @@ Examples:
   jfrtool repair broken.jfr --output fixed.jfr
   jfrtool snapshot --events 'app.*' run.jfr --check run.golden";
 
+macro_rules! commands {
+    ($($(#[$only:meta])? $variant:ident($module:ident),)*) => {
+        #[derive(clap::Subcommand)]
+        pub enum Command {
+            $($(#[$only])? $variant($module::Args),)*
+        }
+
+        impl Command {
+            /// One command's flags. Building those of all takes longer than reading a small file.
+            pub fn grammar_of(name: &str) -> Option<clap::Command> {
+                match name {
+                    $($(#[$only])? stringify!($module) => {
+                        Some(<$module::Args as clap::Args>::augment_args(clap::Command::new(stringify!($module))))
+                    })*
+                    _ => None,
+                }
+            }
+
+            pub fn run(self) -> anyhow::Result<Status> {
+                match self {
+                    $($(#[$only])? Self::$variant(args) => args.run(),)*
+                }
+            }
+        }
+    };
+}
+
 // In the order of the help: checking, reading, profiling, editing, and the rest.
-#[derive(clap::Subcommand)]
-pub enum Command {
-    Validate(validate::Args),
-    Explain(explain::Args),
-    Dump(dump::Args),
-    Repair(repair::Args),
-    Snapshot(snapshot::Args),
-    Print(print::Args),
-    Summary(summary::Args),
-    Metadata(metadata::Args),
-    View(view::Args),
-    Query(query::Args),
-    Record(record::Args),
-    Agent(agent::Args),
-    Flame(flame::Args),
-    Diff(diff::Args),
-    Convert(convert::Args),
-    Scrub(scrub::Args),
-    Merge(merge::Args),
-    Slice(slice::Args),
-    Assemble(assemble::Args),
-    Disassemble(disassemble::Args),
-    Write(write::Args),
-    Configure(configure::Args),
-    Completions(completions::Args),
-    Version(version::Args),
+commands! {
+    Validate(validate),
+    Explain(explain),
+    Dump(dump),
+    Repair(repair),
+    Snapshot(snapshot),
+    Print(print),
+    Summary(summary),
+    Metadata(metadata),
+    View(view),
+    Query(query),
+    Record(record),
+    Agent(agent),
+    Flame(flame),
+    Diff(diff),
+    Convert(convert),
+    Scrub(scrub),
+    Merge(merge),
+    Slice(slice),
+    Assemble(assemble),
+    Disassemble(disassemble),
+    Write(write),
+    Configure(configure),
+    Completions(completions),
+    Version(version),
     #[cfg(feature = "man")]
-    Man(man::Args),
+    Man(man),
 }
 
 impl Command {
-    pub fn run(self) -> anyhow::Result<Status> {
-        match self {
-            Self::Validate(args) => args.run(),
-            Self::Explain(args) => args.run(),
-            Self::Dump(args) => args.run(),
-            Self::Repair(args) => args.run(),
-            Self::Snapshot(args) => args.run(),
-            Self::Print(args) => args.run(),
-            Self::Summary(args) => args.run(),
-            Self::Metadata(args) => args.run(),
-            Self::View(args) => args.run(),
-            Self::Query(args) => args.run(),
-            Self::Record(args) => args.run(),
-            Self::Agent(args) => args.run(),
-            Self::Flame(args) => args.run(),
-            Self::Diff(args) => args.run(),
-            Self::Convert(args) => args.run(),
-            Self::Scrub(args) => args.run(),
-            Self::Merge(args) => args.run(),
-            Self::Slice(args) => args.run(),
-            Self::Assemble(args) => args.run(),
-            Self::Disassemble(args) => args.run(),
-            Self::Write(args) => args.run(),
-            Self::Configure(args) => args.run(),
-            Self::Completions(args) => args.run(),
-            Self::Version(args) => args.run(),
-            #[cfg(feature = "man")]
-            Self::Man(args) => args.run(),
-        }
-    }
-
     /// The commands that replace the JDK's keep its exit codes, in which 2 means only a wrong command line.
     pub fn status_on_error(&self) -> Status {
         match self {

@@ -4,11 +4,11 @@ use std::fs::File;
 
 use anyhow::{Context, anyhow, bail};
 use jfr_core::rewrite::{Edit, Outcome, Rewriter};
-use jfr_core::source::RawChunk;
+use jfr_core::source::{RawChunk, Source};
 use jfr_core::{Chunk, Error, ErrorKind, parallel};
 
 use super::report;
-use crate::input::Input;
+use crate::input::{Input, map_inputs};
 use crate::output::{self, CANNOT_WRITE};
 use crate::progress::Progress;
 
@@ -36,7 +36,8 @@ pub fn rewrite(
     let mut rewriter = Rewriter::new(sink, edit);
     let surveyor = rewriter.surveyor();
     // One queue for all files, so that many small ones keep the threads busy too.
-    let chunks = inputs.iter().enumerate().flat_map(|(nth, input)| chunks(input).map(move |item| (nth, item)));
+    let sources = map_inputs(inputs.to_vec(), Input::open).map(|(_, source)| source);
+    let chunks = sources.enumerate().flat_map(|(nth, source)| chunks(source).map(move |item| (nth, item)));
     let surveys =
         map_chunks(chunks.map(|(nth, (raw, stored))| ((nth, stored), raw)), move |chunk| surveyor.survey(chunk));
     for ((nth, stored), survey) in surveys {
@@ -71,9 +72,9 @@ pub fn map_chunks<K: Send + 'static, T: Send + 'static>(
 }
 
 /// Each with about how many bytes of the input as stored it takes.
-fn chunks(input: &Input) -> impl Iterator<Item = (Result<RawChunk, Error>, u64)> {
-    let (source, failure) = input.open().map_or_else(|error| (None, Some(error)), |source| (Some(source), None));
-    let mut left = input.size().unwrap_or(u64::MAX);
+fn chunks(source: Result<Source, Error>) -> impl Iterator<Item = (Result<RawChunk, Error>, u64)> {
+    let (source, failure) = source.map_or_else(|error| (None, Some(error)), |source| (Some(source), None));
+    let mut left = source.as_ref().and_then(Source::size).unwrap_or(u64::MAX);
     failure.map(Err).into_iter().chain(source.into_iter().flatten()).map(move |raw| {
         let stored = raw.as_ref().map_or(0, RawChunk::size).min(left);
         left -= stored;

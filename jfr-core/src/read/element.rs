@@ -4,7 +4,7 @@ use std::iter::successors;
 use std::ops::Range;
 use std::sync::Arc;
 
-use nom::multi::{count, fold};
+use nom::multi::count;
 use nom::{IResult, Parser};
 
 use super::cursor::{Cursor, Fault, Integers};
@@ -91,8 +91,12 @@ impl nom::error::ParseError<&[u8]> for Malformed {
 type Parsed<'a, T> = IResult<&'a [u8], T, Malformed>;
 
 #[cold]
+fn failure(input: &[u8], kind: ErrorKind) -> nom::Err<Malformed> {
+    nom::Err::Failure(Malformed { kind: kind.into(), remaining: input.len() })
+}
+
 fn refuse<T>(input: &[u8], kind: ErrorKind) -> Parsed<'_, T> {
-    Err(nom::Err::Failure(Malformed { kind: kind.into(), remaining: input.len() }))
+    Err(failure(input, kind))
 }
 
 /// Parses the string table and the tree, and hands the root to `consume`.
@@ -149,14 +153,25 @@ impl Grammar {
         count(string, len).parse(rest)
     }
 
+    /// An element's name and the number of its children, with its attributes added to `words`. Nearly all of a record is
+    /// these numbers, so one cursor takes them in a row.
     #[inline(always)]
-    fn word<'a>(&self, input: &'a [u8], strings: usize) -> Parsed<'a, u32> {
-        match self.primitive(input, |cursor| Ok(cursor.integer(4) as u32))? {
-            (_, index) if index as usize >= strings => {
-                refuse(input, ErrorKind::MetadataStringIndex { index, len: strings })
+    fn head<'a>(&self, input: &'a [u8], words: &mut Words) -> Parsed<'a, (u32, usize)> {
+        let (mut cursor, len) = (Cursor::new(input, 0, self.integers), words.strings.len());
+        let fault = |fault: Fault| failure(&input[fault.at..], fault.kind.into());
+        let word = |cursor: &mut Cursor<'_>| {
+            let (at, index) = (cursor.at, cursor.integer(4) as u32);
+            match cursor.check().map_err(fault)? {
+                () if (index as usize) < len => Ok(index),
+                () => Err(failure(&input[at..], ErrorKind::MetadataStringIndex { index, len })),
             }
-            parsed => Ok(parsed),
+        };
+        let name = word(&mut cursor)?;
+        for _ in 0..cursor.count().map_err(fault)? {
+            words.attributes.push((word(&mut cursor)?, word(&mut cursor)?));
         }
+        let children = cursor.count().map_err(fault)?;
+        Ok((&input[cursor.at..], (name, children)))
     }
 
     fn element<'a>(&self, input: &'a [u8], tree: &mut Tree<Words>, depth: usize) -> Parsed<'a, ()> {
@@ -166,16 +181,11 @@ impl Grammar {
         if tree.nodes.len() >= limits::METADATA_ITEMS {
             return refuse(input, ErrorKind::Limit(Limit::MetadataItems));
         }
-        let (strings, index, first) = (tree.words.strings.len(), tree.nodes.len(), tree.words.attributes.len() as u32);
-        let word = |input| self.word(input, strings);
-        let len = |input| self.primitive(input, Cursor::count);
-
-        let (rest, (name, attributes)) = (word, len).parse(input)?;
-        let (rest, ()) =
-            fold(attributes, (word, word), || (), |(), pair| tree.words.attributes.push(pair)).parse(rest)?;
+        let (index, first) = (tree.nodes.len(), tree.words.attributes.len() as u32);
+        let (rest, (name, children)) = self.head(input, &mut tree.words)?;
         let (attributes, position) = (first..tree.words.attributes.len() as u32, (self.len - input.len()) as u32);
         tree.nodes.push(Node { name, attributes, end: 0, position });
-        let (rest, children) = len(rest)?;
+
         let (rest, _) = count(|input| self.element(input, tree, depth + 1), children).parse(rest)?;
         tree.nodes[index].end = tree.nodes.len() as u32;
         Ok((rest, ()))

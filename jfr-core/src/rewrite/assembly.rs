@@ -7,6 +7,7 @@ use std::ops::Range;
 use super::clock::Timing;
 use super::compile::Parts;
 use super::copy::{Copier, Identities};
+use super::digest::is_word;
 use super::outcome::{Outcome, count};
 use super::patch::{Patch, Patched, Patcher, Stand};
 use super::plan::Plan;
@@ -120,9 +121,13 @@ impl<'a> Assembly<'a> {
                     ((&*self.local, self.stack_type()?), |own: &Portion| !own.parts.meets(changed));
                 keeps_ids = self.stack_ids.assign(output, (pool, &survey.stacks), is_unchanged, &mut stands[nth]);
             }
+            // Keeping a free id spares patching all that refers to it, and some readers know a frame's type by its id.
+            let is_cheap_to_patch =
+                self.chunk.bytes().len() < SHARED_BYTES && !is_word(&self.chunk.metadata()[link.pool]);
             for &Marked { position, digest } in &survey.marked[nth] {
                 let (id, key) = (pool.constants()[position].id, digest.map(|digest| (nth, digest)));
-                if let Some(known) = key.and_then(|key| recurring.get(key, id.0, self.local)) {
+                let may_renumber = |known: &Constant| is_cheap_to_patch || self.local.is_taken(known.ty(), id.0);
+                if let Some(known) = key.and_then(|key| recurring.get(key, id.0, may_renumber)) {
                     stands[nth][position] = Stand::of_id(known.id);
                     keeps_ids &= known.id == id.0;
                     held.push(known.clone());

@@ -3,7 +3,7 @@
 use foldhash::HashMap;
 
 use super::digest::Digest;
-use crate::write::{Constant, Local};
+use crate::write::Constant;
 
 /// A link's position, and the digest of a constant that it leads to.
 pub(super) type Key = (usize, Digest);
@@ -20,14 +20,14 @@ impl Recurring {
     /// Only a program that makes classes without end has more. They are forgotten then, so that memory stays flat.
     const MOST: usize = 200_000;
 
-    /// None also for a known constant that could keep its `id`, which spares patching all that refers to it.
+    /// If it is known only under another id, `may_renumber` says whether that will do.
     #[inline]
-    pub fn get(&self, key: Key, id: u64, local: &Local) -> Option<&Constant> {
+    pub fn get(&self, key: Key, id: u64, may_renumber: impl FnOnce(&Constant) -> bool) -> Option<&Constant> {
         let first = self.first.get(&key)?;
         if first.id == id {
             return Some(first);
         }
-        self.twins.get(&(key, id)).or_else(|| local.is_taken(first.ty(), id).then_some(first))
+        self.twins.get(&(key, id)).or_else(|| may_renumber(first).then_some(first))
     }
 
     /// `id` is the one that it had in its chunk.
