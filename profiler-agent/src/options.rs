@@ -2,7 +2,7 @@
 
 use std::time::Duration;
 
-use jfr_core::model::quantity::{parse_bytes, parse_span};
+use jfr_core::model::quantity::{SpanError, parse_bytes, try_parse_span};
 
 use crate::unwind::{NativeFrames, Settings};
 
@@ -208,9 +208,15 @@ fn within(number: u64, least: u64, most: u64) -> Result<u64, String> {
 
 /// A bare number counts nanoseconds, as for Datadog.
 fn time(value: &str) -> Result<Duration, String> {
-    let span = parse_span(value).or_else(|| parse_span(&format!("{value}ns")));
-    let span = span.ok_or("expected a number, with one of ns, us, ms, s, m, h, d as the unit")?;
-    within(span.as_nanos().try_into().unwrap_or(u64::MAX), 0, 1 << 60).map(Duration::from_nanos)
+    let span = match try_parse_span(value) {
+        Err(SpanError::Malformed) => try_parse_span(&format!("{value}ns")),
+        span => span,
+    };
+    let nanos = match span {
+        Err(SpanError::TooLong) => u64::MAX,
+        span => span.map_err(|error| error.to_string())?.as_nanos().try_into().unwrap_or(u64::MAX),
+    };
+    within(nanos, 0, 1 << 60).map(Duration::from_nanos)
 }
 
 fn at_least(value: &str, least: Duration) -> Result<Duration, String> {
@@ -305,6 +311,8 @@ mod tests {
             ("loop=1m,file=a.jfr", "needs %t"),
             ("wal=1ms", "`wal=1ms`: the options are"),
             ("timeout=99999999d", "must be from"),
+            ("timeout=99999999999999999999d", "must be from"),
+            ("timeout=9999999999999999999999999999999999999999", "must be from"),
         ] {
             let error = Options::parse(text).unwrap_err();
             assert!(error.contains(cause), "{text}: {error}");

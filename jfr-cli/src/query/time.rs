@@ -4,7 +4,7 @@ use std::str::FromStr;
 use std::sync::LazyLock;
 
 use jfr_core::Chunk;
-use jfr_core::model::quantity::parse_span;
+use jfr_core::model::quantity::{SpanError, try_parse_span};
 use jfr_core::model::{Timespan, Timestamp};
 use jfr_core::write::parse_timestamp;
 
@@ -39,11 +39,15 @@ impl FromStr for Moment {
         let as_printed = || text.strip_suffix(')')?.split_once(" (").and_then(|(time, date)| in_utc(date, time));
         let (date, time) = text.split_once(['T', 't', ' ']).unwrap_or((text, "00:00"));
 
-        let moment = (parse_span(text.strip_prefix('+').unwrap_or(text)).map(Self::AfterStart))
+        let offset = try_parse_span(text.strip_prefix('+').unwrap_or(text));
+        let moment = (offset.ok().map(Self::AfterStart))
             .or_else(|| parse_timestamp(text).map(|(time, _)| Self::Absolute(time)))
             .or_else(|| in_utc(date, time).or_else(as_printed).map(Self::Local))
             .or_else(|| in_utc("1970-01-01", text).map(|time| Self::TimeOfDay(time.as_nanos())));
         moment.ok_or_else(|| {
+            if offset == Err(SpanError::TooLong) {
+                return "the offset is too long".into();
+            }
             if text.parse::<f64>().is_ok_and(|number| number > 0.0 && number.is_finite()) {
                 return format!("an offset needs a unit: ns, us, ms, s, m, h or d, as in {text}s");
             }
@@ -156,6 +160,7 @@ mod tests {
             assert_eq!(text.parse::<Moment>().unwrap().resolve(origin), time(expected), "{text}");
         }
         assert!("1030".parse::<Moment>().unwrap_err().contains("as in 1030s"));
+        assert_eq!("99999999999999999999d".parse::<Moment>().unwrap_err(), "the offset is too long");
         for wrong in ["", "-5s", "25:00", "2027-02-30", "yesterday"] {
             assert!(wrong.parse::<Moment>().unwrap_err().starts_with("expected"), "{wrong}");
         }

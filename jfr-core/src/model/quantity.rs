@@ -22,20 +22,43 @@ fn span_unit(name: &str) -> Option<i128> {
     UNITS.iter().find(|(unit, _)| unit.eq_ignore_ascii_case(name)).map(|(_, nanos)| *nanos)
 }
 
-/// Reads a span such as `20ms`, `1.5 s` or `1h30m`. Only zero needs no unit.
+/// Why a text is no span.
+#[derive(Debug, Clone, Copy, PartialEq, Eq, thiserror::Error)]
+#[non_exhaustive]
+pub enum SpanError {
+    /// It is not numbers with units.
+    #[error("expected a number, with one of ns, us, ms, s, m, h, d as the unit")]
+    Malformed,
+    /// It is well formed, but not shorter than [`Timespan::FOREVER`].
+    #[error("the time is too long")]
+    TooLong,
+}
+
+/// Reads a span such as `20ms`, `1.5 s` or `1h30m`. Only zero needs no unit. [`try_parse_span`] tells why there is none.
 pub fn parse_span(text: &str) -> Option<Timespan> {
+    try_parse_span(text).ok()
+}
+
+/// As [`parse_span`].
+///
+/// # Errors
+/// If the text is malformed, or else the span too long.
+pub fn try_parse_span(text: &str) -> Result<Timespan, SpanError> {
     let mut rest = text.trim();
     if rest == "0" {
-        return Some(Timespan::ZERO);
+        return Ok(Timespan::ZERO);
     }
     let mut total: i128 = 0;
     loop {
         let (number, after) = split_where(rest, |c| !c.is_ascii_digit() && c != '.');
         let (unit, after) = split_where(after.trim_start(), |c| !c.is_alphabetic());
-        total = total.checked_add(scale(number, span_unit(unit)?)?)?;
+        let nanos = span_unit(unit).and_then(|unit| scale(number, unit)).ok_or(SpanError::Malformed)?;
+        total = total.saturating_add(nanos);
         rest = after.trim_start();
         if rest.is_empty() {
-            return (total < Timespan::FOREVER.as_nanos()).then(|| Timespan::from_nanos(total));
+            return Some(Timespan::from_nanos(total))
+                .filter(|span| *span < Timespan::FOREVER)
+                .ok_or(SpanError::TooLong);
         }
     }
 }
@@ -56,12 +79,18 @@ fn split_where(text: &str, ends: impl Fn(char) -> bool) -> (&str, &str) {
     text.split_at(text.find(ends).unwrap_or(text.len()))
 }
 
-/// A decimal number times `unit`, rounded down. It is exact, where `0.3 * 1e9` in doubles is not.
+/// Digits and points as a decimal number times `unit`, rounded down, or `i128::MAX` if that is less. It is exact, where
+/// `0.3 * 1e9` in doubles is not.
 fn scale(number: &str, unit: i128) -> Option<i128> {
     let (whole, fraction) = number.split_once('.').unwrap_or((number, ""));
-    let fraction = fraction.get(..18).filter(|_| fraction.bytes().all(|b| b.is_ascii_digit())).unwrap_or(fraction);
-    let digits: i128 = format!("{whole}{fraction}").parse().ok()?;
-    Some(digits.checked_mul(unit)? / 10i128.pow(fraction.len() as u32))
+    if fraction.contains('.') || whole.is_empty() && fraction.is_empty() {
+        return None;
+    }
+    let value = |digits: &str| {
+        digits.bytes().fold(0i128, |value, digit| value.saturating_mul(10).saturating_add((digit - b'0').into()))
+    };
+    let fraction = fraction.get(..18).unwrap_or(fraction);
+    Some(value(whole).saturating_mul(unit).saturating_add(value(fraction) * unit / 10i128.pow(fraction.len() as u32)))
 }
 
 #[cfg(test)]
@@ -78,6 +107,18 @@ mod tests {
         for wrong in ["", "5", "s", ".s", "-1s", "1.2.3s", "1s2", "1 week", &format!("{}d", "9".repeat(30))] {
             assert_eq!(nanos(wrong), None, "{wrong}");
         }
+    }
+
+    #[test]
+    fn a_span_that_is_too_long_is_told_from_bad_text() {
+        let huge = "9".repeat(50);
+        for long in ["99999999999999999999d".into(), format!("{huge}ns"), format!("{huge}.5h {huge}s")] {
+            assert_eq!(try_parse_span(&long), Err(SpanError::TooLong), "{long}");
+        }
+        for wrong in [huge.clone(), format!("{huge}.1.2s"), format!("{huge}d and more")] {
+            assert_eq!(try_parse_span(&wrong), Err(SpanError::Malformed), "{wrong}");
+        }
+        assert_eq!(try_parse_span("1000000000.000000000000000000d").unwrap().as_nanos(), 86_400 * SECOND * SECOND);
     }
 
     #[test]
