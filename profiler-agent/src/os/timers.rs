@@ -45,13 +45,18 @@ impl Drop for Timer {
 
 /// A perf event on a thread's CPU clock, the time in the kernel included. Once started, it runs without being re-armed.
 #[derive(Debug)]
-pub struct PerfEvent(OwnedFd);
+pub struct PerfEvent {
+    descriptor: OwnedFd,
+    process: u32,
+}
 
 impl Drop for PerfEvent {
     fn drop(&mut self) {
-        // A forked child's copy of the descriptor would keep it signalling.
-        // SAFETY: the descriptor is open.
-        unsafe { ioctls::DISABLE(self.0.as_raw_fd(), 0) };
+        // A forked child shares the event: its descriptor would keep that signalling, and its request would stop it.
+        if self.process == std::process::id() {
+            // SAFETY: the descriptor is open.
+            unsafe { ioctls::DISABLE(self.descriptor.as_raw_fd(), 0) };
+        }
     }
 }
 
@@ -79,12 +84,15 @@ impl PerfEvent {
             OwnedFd::from_raw_fd(checked(opened.into())?)
         };
         let high = rustix::io::fcntl_dupfd_cloexec(low, (limit / 4).min(1024))?;
-        if high.as_raw_fd() < limit / 2 { Ok(Self(high)) } else { Err(io::Error::from_raw_os_error(libc::EMFILE)) }
+        if high.as_raw_fd() >= limit / 2 {
+            return Err(io::Error::from_raw_os_error(libc::EMFILE));
+        }
+        Ok(Self { descriptor: high, process: std::process::id() })
     }
 
     /// The number that its signals carry.
     pub fn descriptor(&self) -> usize {
-        self.0.as_raw_fd() as usize
+        self.descriptor.as_raw_fd() as usize
     }
 
     /// Has the thread signalled after each period.
@@ -92,7 +100,7 @@ impl PerfEvent {
         const F_SETSIG: c_int = 10;
         const F_SETOWN_EX: c_int = 15;
         const F_OWNER_TID: c_int = 0;
-        let (event, owner) = (self.0.as_raw_fd(), [F_OWNER_TID, thread]);
+        let (event, owner) = (self.descriptor.as_raw_fd(), [F_OWNER_TID, thread]);
         // SAFETY: the descriptor is open, and `owner` is laid out as an `f_owner_ex`.
         unsafe {
             checked(libc::fcntl(event, F_SETOWN_EX, &raw const owner).into())?;
@@ -106,5 +114,97 @@ impl PerfEvent {
     pub fn set_period(descriptor: c_int, nanos: u64) {
         // SAFETY: it reads one number. If the event was closed meanwhile, no other file knows this request.
         unsafe { libc::ioctl(descriptor, perf::PERIOD.into(), &raw const nanos) };
+    }
+}
+
+#[cfg(test)]
+mod tests {
+    use std::io::Read;
+    use std::sync::atomic::AtomicU32;
+    use std::sync::atomic::Ordering::Relaxed;
+
+    use rustix::io::{FdFlags, fcntl_getfd};
+
+    use super::*;
+    use crate::arch::Registers;
+    use crate::os::signals::{self, Origin, Sampler};
+    use crate::os::tasks;
+
+    const PERIOD: Duration = Duration::from_millis(1);
+    static SIGNALS: AtomicU32 = AtomicU32::new(0);
+
+    struct Counting;
+
+    impl Sampler for Counting {
+        fn sample(_: Origin, _: Option<&Registers>) -> bool {
+            SIGNALS.fetch_add(1, Relaxed);
+            true
+        }
+    }
+
+    /// Those that come in 100 periods of the thread's own time, however busy the machine is.
+    fn signals_while_busy() -> u32 {
+        let (before, end) = (SIGNALS.load(Relaxed), clock::own_cpu() + 100 * PERIOD.as_nanos() as u64);
+        while clock::own_cpu() < end {}
+        SIGNALS.load(Relaxed) - before
+    }
+
+    fn fork(check: impl FnOnce() -> bool) -> c_int {
+        // SAFETY: the child takes no lock that another thread may have held, and never returns.
+        unsafe {
+            match checked(libc::fork().into()).unwrap() {
+                0 => libc::_exit((!check()).into()),
+                child => child,
+            }
+        }
+    }
+
+    /// Waits for a child, and says whether its check held.
+    fn has_passed(child: c_int) -> bool {
+        let mut status = -1;
+        // SAFETY: it writes one number.
+        unsafe { libc::waitpid(child, &raw mut status, 0) == child && status == 0 }
+    }
+
+    fn assert_a_child_changes_nothing(source: impl Sized) {
+        let mut source = Some(source);
+        let child = fork(|| {
+            let is_unsampled = signals_while_busy() == 0;
+            drop(source.take());
+            is_unsampled
+        });
+        assert!(has_passed(child), "the child was sampled");
+        assert!(signals_while_busy() >= 5, "the child stopped its parent's samples");
+
+        let (mut reader, writer) = io::pipe().unwrap();
+        let mut writer = Some(writer);
+        let child = fork(|| {
+            drop(writer.take());
+            reader.read(&mut [0]).is_ok_and(|len| len == 0)
+        });
+        drop(source);
+        assert_eq!(signals_while_busy(), 0, "the child kept its parent's samples going");
+        drop(writer);
+        assert!(has_passed(child));
+    }
+
+    #[test]
+    fn a_forked_child_is_not_sampled_and_neither_stops_nor_prolongs_its_parents_samples() {
+        let (thread, signal) = (tasks::current(), libc::SIGPWR);
+        signals::sample_on::<Counting>(signal).unwrap();
+        assert_a_child_changes_nothing(Timer::start(thread, signal, 0, PERIOD, PERIOD).unwrap());
+        match PerfEvent::open(thread, PERIOD) {
+            Ok(event) => {
+                assert_eq!(fcntl_getfd(&event.descriptor), Ok(FdFlags::CLOEXEC));
+                event.start(thread, signal).unwrap();
+                assert_a_child_changes_nothing(event);
+            }
+            Err(error) => {
+                let denials = [libc::EACCES, libc::EPERM, libc::ENOSYS, libc::ENOENT, libc::ENODEV];
+                assert!(denials.map(Some).contains(&error.raw_os_error()), "{error}");
+                // The test runner does not hold this back.
+                crate::complain(format_args!("only timers were tested across a fork, since perf is denied: {error}"));
+            }
+        }
     }
 }
