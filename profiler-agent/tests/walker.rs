@@ -3,7 +3,7 @@
 
 mod invented;
 
-use invented::{HEAP, Jvm, METHOD, STACK};
+use invented::{CHUNK, HEAP, Jvm, METHOD, STACK};
 use profiler_agent::arch::{Register, Registers};
 use profiler_agent::hotspot::{Collector, Tables, Vm};
 use profiler_agent::memory::Saved;
@@ -36,6 +36,17 @@ fn frozen_frames_are_read_only_where_objects_stand_still() {
     assert_eq!(jvm.walk(interrupted(5, 0))[0], (steps.clone(), Ok(())));
     jvm.vm.heap.collector = Collector::Concurrent;
     assert_eq!(jvm.walk(interrupted(5, 0))[0], (steps[..2].into(), Err(Cut::Frozen)));
+}
+
+#[test]
+fn a_circle_of_chunks_that_are_too_small_for_a_frame_ends() {
+    let mut jvm = Jvm::new(true);
+    // Its parent, its size and `sp`, and its bottom.
+    jvm.words(CHUNK, &[CHUNK.0, 2 << 32 | 10, 3]);
+    assert_eq!(
+        jvm.walk(interrupted(5, 0))[0],
+        (vec![compiled(6, false), Step::Interpreted(HEAP, 0)], Err(Cut::Frozen))
+    );
 }
 
 #[test]

@@ -18,14 +18,15 @@ impl<M: Memory> Walker<'_, M> {
         let all = self.vm.continuations.as_ref().filter(|all| may_read && all.borders(memory, entry, sp));
         let all = all.ok_or(Cut::Frozen)?;
         let (mut next, room) = (all.tail(memory, heap, entry).ok_or(Cut::Frozen)?, self.room);
-        // Only the newest chunk or two are ever empty.
+        // Only the newest chunk or two are ever empty. Junk could lead round in a circle, and add no frame.
         let mut empty = 0..4;
         while next != Addr::NULL {
             let chunk = all.chunk(memory, heap, next).ok_or(Cut::Frozen)?;
-            if chunk.frames.is_empty() {
+            let room_before = self.room;
+            self.chunk(&chunk.frames)?;
+            if self.room == room_before {
                 empty.next().ok_or(Cut::Frozen)?;
             }
-            self.chunk(&chunk.frames)?;
             next = chunk.parent;
         }
         // A barrier with nothing behind it is not the one that was meant.

@@ -13,6 +13,7 @@ pub const STACK: Addr = Addr(0x20_0000);
 const THREAD: Addr = Addr(0x30_0000);
 /// It holds the metadata too.
 pub const HEAP: Addr = Addr(0x40_0000);
+pub const CHUNK: Addr = Addr(HEAP.0 + 0x200);
 const LIBRARY: Addr = Addr(0x50_0000);
 const SEGMENTS: Addr = Addr(0x60_0000);
 
@@ -55,7 +56,7 @@ impl Jvm {
         vm.continuations = Some(all);
 
         let mut jvm = Self { memory: Saved(BLOCKS.map(|start| (start, vec![0; SIZE])).into()), vm };
-        let (blob, fp, entry, chunk) = (CODE + 16, STACK + 0x200, STACK + 0x220, HEAP + 0x200);
+        let (blob, fp, entry) = (CODE + 16, STACK + 0x200, STACK + 0x220);
         jvm.words(CODE, &[1]);
         jvm.words(blob + 8, &[64 << 32 | 0x3f0, 5 << 32 | 4, 4 << 32 | 7, 0, METHOD.0, METHOD.0 + 0x80]);
         jvm.words(CODE + 0x400, &[1, 0, 0, 0x3f0]);
@@ -69,9 +70,9 @@ impl Jvm {
         if is_virtual {
             jvm.words(THREAD + 64, &[entry.0]);
             jvm.words(entry, &[0, 0, HEAP.0 + 0x100, 0, 1]);
-            jvm.words(HEAP + 0x100, &[chunk.0]);
+            jvm.words(HEAP + 0x100, &[CHUNK.0]);
             jvm.words(entering_code, &[blob.0]);
-            jvm.words(chunk, &[0, 2 << 32 | 10, 10, 0, METHOD.0 + 10, 0, 0, 0, METHOD.0 + 12]);
+            jvm.words(CHUNK, &[0, 2 << 32 | 10, 10, 0, METHOD.0 + 10, 0, 0, 0, METHOD.0 + 12]);
         }
         jvm
     }
