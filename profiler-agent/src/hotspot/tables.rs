@@ -18,13 +18,12 @@ impl fmt::Display for Missing {
 
 /// Only these types are kept, which spares most of the copying.
 #[rustfmt::skip]
-const TYPES: [&str; 39] = [
-    "AbstractInterpreter", "ClassLoaderData", "CodeBlob", "CodeCache", "CodeHeap", "CollectedHeap", "CompiledMethod",
-    "CompressedOops", "ConstMethod", "ConstantPool", "Flag", "GrowableArray<int>", "GrowableArrayBase",
-    "GenericGrowableArray", "HeapBlock", "HeapBlock::Header", "InstanceKlass", "JVMFlag", "JavaCallWrapper",
-    "JavaFrameAnchor", "JavaThread", "Klass", "Method", "OSThread", "PcDesc", "StubQueue", "StubRoutines", "Symbol",
-    "Thread", "Universe", "UpcallStub", "UpcallStub::FrameData", "VirtualSpace", "frame", "java_lang_Class", "nmethod",
-    "vframeArray", "OopHandle", "RuntimeStub",
+const TYPES: [&str; 35] = [
+    "AbstractInterpreter", "CodeBlob", "CodeCache", "CodeHeap", "CollectedHeap", "CompiledMethod", "CompressedOops",
+    "ConstMethod", "ConstantPool", "Flag", "GrowableArray<int>", "GrowableArrayBase", "GenericGrowableArray",
+    "HeapBlock", "HeapBlock::Header", "InstanceKlass", "JVMFlag", "JavaCallWrapper", "JavaFrameAnchor", "JavaThread",
+    "Klass", "Method", "OSThread", "PcDesc", "StubQueue", "StubRoutines", "Symbol", "Thread", "Universe", "UpcallStub",
+    "VirtualSpace", "frame", "java_lang_Class", "nmethod", "vframeArray",
 ];
 
 /// Offsets and addresses by `Type::field`, and sizes by `Type`.

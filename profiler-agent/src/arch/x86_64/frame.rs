@@ -9,8 +9,6 @@ pub const CALLER_SP: isize = 2;
 
 /// In an interpreted frame: the stack pointer that its caller had before arguments were moved.
 pub const SENDER_SP: isize = -1;
-/// In an interpreted frame: its own stack pointer while it calls.
-pub const LAST_SP: isize = -2;
 /// In an interpreted frame: its `Method`.
 pub const METHOD: isize = -3;
 /// In the frame by which the JVM calls Java: the `JavaCallWrapper`.
