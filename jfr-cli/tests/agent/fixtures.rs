@@ -21,7 +21,7 @@ fn embedded(flags: &[&str]) -> PathBuf {
     succeed(crate::jfrtool().arg("agent").args(flags).output().unwrap()).trim_end().into()
 }
 
-/// `helper`, `helper-fp`, `helper-sframe`, `plugin`, `deny_perf`, `slow_disk` or `watch_handlers`.
+/// `helper`, `helper-fp`, `helper-fp-rules`, `helper-sframe`, `plugin`, `deny_perf`, `slow_disk` or `watch_handlers`.
 pub fn native(name: &str) -> PathBuf {
     BUILT.join(format!("lib{name}.so"))
 }
@@ -85,6 +85,7 @@ fn build(out: &Path) {
         ("helper", "helper", &["-fomit-frame-pointer"][..]),
         // Without optimisation, a leaf function keeps a frame pointer too.
         ("helper-fp", "helper", &["-O0", "-fno-asynchronous-unwind-tables"]),
+        ("helper-fp-rules", "helper", &["-fno-omit-frame-pointer"]),
         ("helper-sframe", "helper", &["-fomit-frame-pointer", "-Wa,--gsframe", "-Wl,--no-eh-frame-hdr"]),
         ("plugin", "plugin", &[]),
         ("deny_perf", "deny_perf", &[]),

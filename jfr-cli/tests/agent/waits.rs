@@ -2,8 +2,8 @@
 
 use jfr_testdata::jdk;
 
-use crate::recording::{assert_share, weight};
-use crate::{Jvm, assert_near, since};
+use crate::recording::{Sample, assert_share, weight};
+use crate::{Jvm, assert_near, fixtures, since};
 
 #[test]
 fn sleeping_threads_gain_weight_in_their_state() {
@@ -33,6 +33,19 @@ fn a_thread_in_a_system_call_is_not_interrupted() {
         .collect();
     assert_near(weight(asleep.clone()), 40.0 * (5.0 - recording.figure("interrupted")), 0.3);
     assert_share(&asleep, 1.0, |sample| sample.has("Java_Helper_poll") && sample.has("Cases.main"));
+}
+
+#[test]
+fn a_sleeping_thread_is_walked_though_its_frame_pointer_is_not_known() {
+    let helper = format!("-Dhelper={}", fixtures::native("helper-fp-rules").display());
+    for mode in ["vm", "fp"] {
+        let recording = Jvm::newest().flags(&[&helper]).record(&format!("wall=5ms,cstack={mode}"), "Cases poll");
+        let is_asleep = |sample: &&Sample| sample.has("Helper.poll") && sample.text("state") == "SYSCALL";
+        let asleep: Vec<_> = recording.of("MethodSample").filter(is_asleep).collect();
+        assert_share(&asleep, 1.0, |sample| {
+            sample.stack.frames.windows(2).any(|pair| pair == ["Java_Helper_poll", "Helper.poll"])
+        });
+    }
 }
 
 #[test]

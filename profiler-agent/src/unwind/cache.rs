@@ -50,7 +50,7 @@ impl NativeRules {
 
     /// The rule for an address within an instruction.
     #[inline]
-    pub fn rule(&self, memory: &impl Memory, pc: Addr) -> Option<Rule> {
+    pub(super) fn rule(&self, memory: &impl Memory, pc: Addr) -> Option<Rule> {
         let key = pc.0 as u64;
         let [rule, check] = &self.recent[(key.wrapping_mul(0x9e37_79b9_7f4a_7c15) >> (64 - Self::BITS)) as usize];
         let known = rule.load(Relaxed);
@@ -67,8 +67,16 @@ impl NativeRules {
         Some(found)
     }
 
+    /// What `.eh_frame` says of the function around an address. It is not remembered.
+    pub(super) fn function<'a, M: Memory>(&self, memory: &'a M, pc: Addr) -> Option<dwarf::Function<'a, M>> {
+        self.with_library(pc, |bounds, rules| match rules {
+            Rules::Dwarf(header) => dwarf::Function::find(memory, header, bounds.end, pc),
+            Rules::Table(_) | Rules::Missing => None,
+        })
+    }
+
     /// Whether an address lies in a library.
-    pub fn covers(&self, pc: Addr) -> bool {
+    pub(super) fn covers(&self, pc: Addr) -> bool {
         self.with_library(pc, |_, _| Some(())).is_some()
     }
 

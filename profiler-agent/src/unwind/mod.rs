@@ -1,6 +1,6 @@
 //! The stack walker: safe code over [`Memory`]. It runs in the signal handler, so it neither allocates nor waits.
 //!
-//! A walk has two parts. `top` leads from the interrupted instruction, through native code and stubs, to the first
+//! A walk has two parts. `top` leads from the interrupted instruction, through `native` code and stubs, to the first
 //! Java frame that is whole. From there `java` goes from call to call, and `frozen` on through a virtual thread's
 //! chunks. Where the way is not certain, the walk ends and says why.
 
@@ -8,7 +8,9 @@ mod cache;
 mod dwarf;
 mod frozen;
 mod java;
+mod native;
 mod rule;
+mod section;
 pub mod sframe;
 mod step;
 mod top;

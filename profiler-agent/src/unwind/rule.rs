@@ -10,7 +10,7 @@ pub enum Base {
     Sp = 1,
     /// The frame pointer.
     Fp,
-    /// An expression, as in a procedure linkage table.
+    /// Something that only the whole row tells: another register or an expression, also for the return address.
     Computed,
     /// Nothing: this is the thread's first frame.
     Root,
@@ -65,9 +65,7 @@ impl Rule {
             Base::Computed | Base::Root => return None,
         };
         let frame = base + self.offset as usize;
-        if frame <= registers.sp() || frame > stack_end || !frame.is_aligned() {
-            return None;
-        }
+        could_be_callers(frame, registers, stack_end).then_some(())?;
         registers.pc = memory.pointer(frame.words(-1))?;
         registers.forget_scratch();
         for ((register, _), slot) in PRESERVED.into_iter().zip(self.saved) {
@@ -89,4 +87,10 @@ impl Rule {
         let base = *[Base::Sp, Base::Fp, Base::Computed, Base::Root].get((word >> 56).checked_sub(1)? as usize)?;
         Some(Self { base, offset: (word >> 32) as u32 & 0xff_ffff, saved: (word as u32).to_le_bytes() })
     }
+}
+
+/// Whether a frame's caller could have this stack pointer.
+#[inline]
+pub(super) fn could_be_callers(sp: Addr, registers: &Registers, stack_end: Addr) -> bool {
+    sp > registers.sp() && sp <= stack_end && sp.is_aligned()
 }

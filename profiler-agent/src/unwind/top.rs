@@ -1,7 +1,7 @@
 //! From the interrupted instruction to the first Java frame that is whole.
 
 use super::cache::Site;
-use super::rule::{Base, Rule};
+use super::rule::Rule;
 use super::{Cut, NativeFrames, Step, Walked, Walker};
 use crate::arch::{self, Emulator, Goal, Register, Registers, Stop, frame};
 use crate::hotspot::{Blob, BlobKind, Frame, JavaState};
@@ -19,8 +19,6 @@ enum Next {
 
 /// Stubs call stubs only a few deep. Junk could lead round in a circle.
 const MOST_STUBS: usize = 16;
-/// The limit for native frames that are passed without being shown.
-const MOST_NATIVE_FRAMES: usize = 4096;
 
 impl<'a, M: Memory> Walker<'a, M> {
     /// `None` if the stack has no Java frame.
@@ -33,9 +31,10 @@ impl<'a, M: Memory> Walker<'a, M> {
             } else {
                 // An anchor is surer than any way there, and spares the walk if native frames are not wanted.
                 let is_anchored = self.vm.threads.is_anchored(self.memory, self.thread) || self.is_deoptimising();
+                let is_only_shown = is_anchored || self.thread == Addr::NULL;
                 let walked = match self.settings.native {
-                    NativeFrames::Hidden if is_anchored || self.thread == Addr::NULL => Ok(Next::Root),
-                    NativeFrames::Pointers if is_anchored || self.thread == Addr::NULL => {
+                    NativeFrames::Hidden if is_only_shown => Ok(None),
+                    NativeFrames::Pointers if is_only_shown && registers.get(Register::FP).is_some() => {
                         self.native(registers, is_first, |_, _| Some(Rule::FRAME_POINTER))
                     }
                     _ => self.native(registers, is_first, |walker, pc| walker.rules.rule(walker.memory, pc)),
@@ -46,7 +45,7 @@ impl<'a, M: Memory> Walker<'a, M> {
                     }
                     return self.newest_java_frame();
                 }
-                walked?
+                walked?.map_or(Next::Root, Next::Unsettled)
             };
             match next {
                 Next::Unsettled(caller) => (registers, is_first) = (caller, false),
@@ -61,54 +60,7 @@ impl<'a, M: Memory> Walker<'a, M> {
         self.thread != Addr::NULL && self.memory.follow(self.thread, &[self.vm.threads.deoptimising]).is_some()
     }
 
-    /// Passes native frames until generated code or the root.
-    fn native(
-        &mut self,
-        mut registers: Registers,
-        mut is_first: bool,
-        rule: impl Fn(&Self, Addr) -> Option<Rule>,
-    ) -> Walked<Next> {
-        for _ in 0..MOST_NATIVE_FRAMES.max(self.settings.depth) {
-            if self.vm.code.bounds.contains(&registers.pc) {
-                return Ok(Next::Unsettled(registers));
-            }
-            let pc = registers.pc - usize::from(!is_first);
-            let rule = rule(self, pc);
-            // Without a rule of its own, only a library vouches for an address.
-            if !is_first && rule.is_none_or(|rule| rule == Rule::FRAME_POINTER) && !self.rules.covers(pc) {
-                return Err(Cut::Native);
-            }
-            self.push_native(Step::Native(pc))?;
-            match rule {
-                Some(Rule { base: Base::Root, .. }) => return Ok(Next::Root),
-                Some(Rule { base: Base::Computed, .. }) | None if is_first => {
-                    registers = self.leaf(&registers).ok_or(Cut::Native)?
-                }
-                rule => {
-                    rule.and_then(|rule| rule.apply(self.memory, &mut registers, self.stack.end)).ok_or(Cut::Native)?
-                }
-            }
-            is_first = false;
-        }
-        Err(Cut::Native)
-    }
-
-    /// Passes code without a plain rule: a function in assembly that calls no other, or an entry of a linkage table.
-    fn leaf(&self, registers: &Registers) -> Option<Registers> {
-        const REACH: usize = 1024;
-        let judge = |emulator: &Emulator<'_, M>, stop| match (stop, emulator.registers) {
-            _ if emulator.has_called => None,
-            (Stop::Returned, now) => self.is_return_address(now.pc).then_some(now),
-            // A jump further on could be that of a `switch`, within a frame.
-            (Stop::Dispatched { .. }, now) if now.pc - registers.pc <= 16 && now.sp() == registers.sp() => {
-                self.after_jump(emulator)
-            }
-            _ => None,
-        };
-        self.emulator(registers).run(&(registers.pc - REACH..registers.pc + REACH), Goal::Exit, judge)
-    }
-
-    fn emulator(&self, registers: &Registers) -> Emulator<'a, M> {
+    pub(super) fn emulator(&self, registers: &Registers) -> Emulator<'a, M> {
         Emulator::new(self.memory, registers, self.stack.end)
     }
 
@@ -239,14 +191,14 @@ impl<'a, M: Memory> Walker<'a, M> {
     }
 
     /// The caller of code that ends in a jump, and so has left the return address on top.
-    fn after_jump(&self, emulator: &Emulator<'_, M>) -> Option<Registers> {
+    pub(super) fn after_jump(&self, emulator: &Emulator<'_, M>) -> Option<Registers> {
         let mut caller = emulator.registers;
         caller.pc = emulator.read(caller.sp()).filter(|pc| self.is_return_address(*pc))?;
         caller.set(Register::SP, Some(caller.sp() + WORD));
         Some(caller)
     }
 
-    fn is_return_address(&self, pc: Addr) -> bool {
+    pub(super) fn is_return_address(&self, pc: Addr) -> bool {
         if self.vm.code.bounds.contains(&pc) {
             self.vm.code.interpreter.contains(&pc) || self.vm.code.find(self.memory, pc).is_some()
         } else {

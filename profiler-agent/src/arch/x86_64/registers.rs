@@ -24,6 +24,8 @@ impl Register {
     pub const DWARF_SP: u16 = 7;
     #[allow(missing_docs, reason = "see above")]
     pub const DWARF_FP: u16 = 6;
+    /// The number of the program counter, and of the return address.
+    pub const DWARF_PC: u16 = 16;
 }
 
 /// The registers, with their DWARF numbers, in which generated code keeps a stack pointer across a native call.
@@ -74,6 +76,15 @@ impl Registers {
     #[inline(always)]
     pub fn get(&self, Register(number): Register) -> Option<Addr> {
         (self.known >> (number & 15) & 1 != 0).then_some(self.values[usize::from(number & 15)])
+    }
+
+    /// The same, or the program counter, by its number in DWARF.
+    pub fn by_dwarf_number(&self, number: u16) -> Option<Addr> {
+        match number {
+            0..8 => self.get(Register([0, 2, 1, 3, 6, 7, 5, 4][usize::from(number)])),
+            8..16 => self.get(Register(number as u8)),
+            _ => (number == Register::DWARF_PC).then_some(self.pc),
+        }
     }
 
     /// Learns or forgets a register.
