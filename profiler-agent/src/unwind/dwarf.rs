@@ -153,11 +153,11 @@ mod tests {
     const SP: Addr = Addr(0x8100);
     const STACK: Region = Addr(0x8000)..Addr(0x9000);
 
-    /// A library with one function, which has these instructions. Each word of the stack holds its own address plus 0x100.
+    /// One function with these instructions. Each word of the stack holds its own address plus 0x100.
     fn library(instructions: &[u8]) -> Saved {
         let words = |words: &[usize]| words.iter().flat_map(|word| (*word as u32).to_le_bytes()).collect::<Vec<_>>();
         let record = |body: Vec<u8>| [words(&[body.len()]), body].concat();
-        // `zR` with absolute addresses of four bytes. The frame address is rsp + 8, and the return address lies below it.
+        // `zR` with plain addresses of four bytes. The frame address is rsp + 8, with the return address below it.
         let common = record(vec![0, 0, 0, 0, 1, b'z', b'R', 0, 1, 0x78, 16, 1, 3, 0x0c, 7, 8, 0x90, 1]);
         let own = record([&words(&[common.len() + 4, CODE.0, 0x100])[..], &[0], instructions].concat());
         let frames = HEADER.0 + 20;
@@ -166,7 +166,7 @@ mod tests {
         Saved(vec![(HEADER, [header, common, own, vec![0; 16]].concat()), (STACK.start, stack)])
     }
 
-    /// The caller's `pc`, `sp` and `fp`, from an offset in the function. Register `n` of the instructions is `SP + 0x10 * n`.
+    /// The caller's `pc`, `sp` and `fp`, from an offset in the function. The nth register holds `SP + 0x10 * n`.
     fn caller(instructions: &[u8], offset: usize) -> Option<[Addr; 3]> {
         let (memory, pc) = (library(instructions), CODE + offset);
         let function = Function::find(&memory, &(HEADER..HEADER + 20), CODE, pc).unwrap();

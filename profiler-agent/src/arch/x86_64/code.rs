@@ -99,7 +99,7 @@ mod tests {
 
     #[test]
     fn the_depth_at_a_call_counts_its_arguments_but_no_other_path() {
-        // push rax; push rcx, and add rsp, 16
+        // `push rax; push rcx` and `add rsp, 16`
         let (arguments, dropped): (&[u8], &[u8]) = (&[0x50, 0x51], &[0x48, 0x83, 0xc4, 0x10]);
         assert_eq!(depth_between(&[PROLOGUE, CALL], &[EPILOGUE]), Some(0x20));
         assert_eq!(depth_between(&[BRANCH, PROLOGUE, BRANCH, EPILOGUE, CALL], &[]), Some(0x20));
@@ -109,7 +109,7 @@ mod tests {
 
     #[test]
     fn a_depth_that_the_code_does_not_fix_is_not_guessed() {
-        // sub rsp, rax, and and rsp, -32
+        // `sub rsp, rax` and `and rsp, -32`
         let (alloca, aligned): (&[u8], &[u8]) = (&[0x48, 0x29, 0xc4], &[0x48, 0x83, 0xe4, 0xe0]);
         assert_eq!(depth_between(&[PROLOGUE, aligned, CALL], &[EPILOGUE]), None);
         assert_eq!(depth_between(&[PROLOGUE, CALL], &[alloca, BRANCH, EPILOGUE]), None);
