@@ -21,9 +21,9 @@ pub const STAGING_PREFIX: &str = ".jfrtool-";
 
 /// UTF-8, or UTF-16 after a byte order mark, as PowerShell saves it.
 pub fn open_text(input: &Input) -> io::Result<impl BufRead + use<>> {
-    let bytes: Box<dyn Read> = match input {
-        Input::File(path) | Input::Copy { path, .. } => Box::new(File::open(path)?),
-        Input::Stdin => Box::new(io::stdin()),
+    let bytes: Box<dyn Read> = match input.path() {
+        Some(path) => Box::new(File::open(path)?),
+        None => Box::new(io::stdin()),
     };
     Ok(BufReader::with_capacity(
         1 << 16,
@@ -87,7 +87,7 @@ pub fn resolved(path: &Path) -> PathBuf {
 pub fn is_among(output: &Path, inputs: &[&Input]) -> bool {
     let Ok(output) = fs::canonicalize(output) else { return false };
     inputs.iter().any(|input| match input {
-        Input::File(own) => resolved(own) == output,
+        Input::File(path) | Input::Found { path, .. } => resolved(path) == output,
         Input::Copy { of, .. } => is_among(&output, &[of]),
         Input::Stdin => resolved(Path::new("/dev/stdin")) == output && output.is_file(),
     })

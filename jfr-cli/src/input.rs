@@ -24,6 +24,11 @@ static METADATA: LazyLock<Arc<MetadataCache>> = LazyLock::new(Arc::default);
 #[derive(Debug, Clone)]
 pub enum Input {
     File(PathBuf),
+    /// A regular file that has been looked at. Looking again would take a good part of the time for a small one.
+    Found {
+        path: PathBuf,
+        size: u64,
+    },
     Stdin,
     /// What came through a pipe, kept in a file. Messages name the pipe.
     Copy {
@@ -55,14 +60,24 @@ impl Input {
     /// Where its bytes are, unless on standard input.
     pub fn path(&self) -> Option<&Path> {
         match self {
-            Self::File(path) | Self::Copy { path, .. } => Some(path),
+            Self::File(path) | Self::Found { path, .. } | Self::Copy { path, .. } => Some(path),
             Self::Stdin => None,
         }
     }
 
     /// The size as stored, where it is known beforehand.
     pub fn size(&self) -> Option<u64> {
-        fs::metadata(self.path()?).ok().filter(fs::Metadata::is_file).map(|status| status.len())
+        match self {
+            Self::Found { size, .. } => Some(*size),
+            _ => fs::metadata(self.path()?).ok().filter(fs::Metadata::is_file).map(|status| status.len()),
+        }
+    }
+
+    fn found(self) -> Self {
+        match (self.size(), self) {
+            (Some(size), Self::File(path)) => Self::Found { path, size },
+            (_, other) => other,
+        }
     }
 }
 
@@ -78,14 +93,14 @@ pub fn recordings_in(folder: &Path) -> impl Iterator<Item = walkdir::Result<Inpu
 pub fn with_folders_searched(inputs: &[Input]) -> anyhow::Result<Vec<Input>> {
     let mut found = Vec::new();
     for input in inputs {
-        match input {
+        match input.clone().found() {
             Input::File(folder) if folder.is_dir() => {
-                let inside: Result<Vec<_>, _> = recordings_in(folder).collect();
+                let inside: Result<Vec<_>, _> = recordings_in(&folder).collect();
                 let inside = inside.with_context(|| format!("cannot search {input}"))?;
                 ensure!(!inside.is_empty(), "{input}: the folder holds no recording");
-                found.extend(inside);
+                found.extend(inside.into_iter().map(Input::found));
             }
-            _ => found.push(input.clone()),
+            other => found.push(other),
         }
     }
     Ok(found)
@@ -106,7 +121,7 @@ fn is_recording(path: &Path) -> bool {
 impl fmt::Display for Input {
     fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
         match self {
-            Self::File(path) => path.display().fmt(f),
+            Self::File(path) | Self::Found { path, .. } => path.display().fmt(f),
             Self::Stdin => f.write_str("(standard input)"),
             Self::Copy { of, .. } => of.fmt(f),
         }

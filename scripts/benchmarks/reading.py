@@ -107,7 +107,7 @@ def cells(name: str, on: str, runs: int, alone: bool) -> list[str]:
         own = median([ours(job, source) for _ in range(runs)])
     except RuntimeError as error:
         print(error, file=sys.stderr)
-        return ["", "", ""]
+        return ["failed"] * 3
     peer = None if alone else theirs(job.peer, source, runs)
     ratio = f"{peer / own.seconds:.{int(peer < 10 * own.seconds)}f}" if peer else ""
     print(f"{name} {on}: {own.seconds * 1000:.0f} ms, {own.cpu_seconds * 1000:.0f} of CPU, {own.megabytes} MB; {ratio or '?'}x", file=sys.stderr)

@@ -7,7 +7,7 @@ use foldhash::HashMap;
 use fxprof_processed_profile as fx;
 use serde_json::value::RawValue;
 
-use crate::profile::{FrameType, Kind, Profile, Profiles, Sample, Unit};
+use crate::profile::{FrameId, FrameType, Kind, Profile, Profiles, Sample, Unit};
 
 const MILLI: u64 = 1_000_000;
 
@@ -63,17 +63,22 @@ pub fn write(out: &mut dyn Write, profiles: &Profiles, profile: &Profile) -> io:
             own.intern_frame(thread, fx::FrameInfo { frame: fx::Frame::Label(label), category_pair, flags })
         };
         let (mut stacks, mut frames, mut remainder) = (HashMap::default(), HashMap::default(), 0);
+        // The latest new stack, from its root. The next mostly shares all but its last few frames.
+        let mut path: Vec<(FrameId, fx::StackHandle)> = Vec::new();
         for (_, Sample { time, value, count, key }) in samples {
             let stack = *stacks.entry((key.stack, key.class)).or_insert_with(|| {
-                let mut stack = None;
-                for &id in tables[key.stack].frames.iter().rev() {
+                let from_root = tables[key.stack].frames.iter().rev();
+                let shared = path.iter().zip(from_root.clone()).take_while(|((known, _), id)| known == *id).count();
+                path.truncate(shared);
+                let mut stack = path.last().map(|&(_, stack)| stack);
+                for &id in from_root.skip(shared) {
                     let handle = *frames.entry(id).or_insert_with(|| {
                         let (method, ty) = (tables[id].method, tables[id].ty);
                         let label = || own.intern_string(&tables[method].full_name());
                         let label = *labels[method.index()].get_or_insert_with(label);
                         frame(&mut own, label, category(ty))
                     });
-                    stack = Some(own.intern_stack(thread, stack, handle));
+                    path.push((id, *stack.insert(own.intern_stack(thread, stack, handle))));
                 }
                 for name in stack.is_none().then_some("[no stack]").into_iter().chain(key.class.map(|id| &*tables[id]))
                 {

@@ -139,7 +139,9 @@ pub fn write_comparison(
 /// Without folders, since pages are passed around.
 pub fn name_of(inputs: &[Input]) -> String {
     let first = match inputs.first() {
-        Some(Input::File(path)) => path.file_name().unwrap_or(path.as_os_str()).to_string_lossy(),
+        Some(Input::File(path) | Input::Found { path, .. }) => {
+            path.file_name().unwrap_or(path.as_os_str()).to_string_lossy()
+        }
         _ => "standard input".into(),
     };
     if inputs.len() > 1 { format!("{first} and {} more", inputs.len() - 1) } else { first.into() }

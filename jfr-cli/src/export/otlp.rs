@@ -52,7 +52,7 @@ pub fn write(out: &mut dyn Write, profiles: &Profiles, profile: &Profile) -> io:
             ("thread.id", thread.map(|thread| Attribute::Number(thread.id()))),
             ("jvm.thread.state", name(key.state)),
             ("jfr.class", name(key.class)),
-            ("jfr.endpoint", name(profiles.endpoint(&key))),
+            ("jfr.endpoint", name(key.endpoint)),
             ("jfr.root_span_id", (key.root_span != 0).then_some(Attribute::Span(key.root_span))),
         ];
         let own = own.into_iter().filter_map(|(key, value)| Some(number(&mut attributes, (key, value?))));

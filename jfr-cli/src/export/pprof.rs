@@ -115,7 +115,7 @@ pub fn write(out: &mut dyn Write, profiles: &Profiles, profile: &profile::Profil
             let texts = || [strings.index(tables[id].label()), strings.index(&tables[id].id().to_string())];
             *threads[id.index()].get_or_insert_with(texts)
         });
-        let [state, class, endpoint] = [key.state, key.class, profiles.endpoint(key)]
+        let [state, class, endpoint] = [key.state, key.class, key.endpoint]
             .map(|name| name.map_or(0, |id| *names[id.index()].get_or_insert_with(|| strings.index(&tables[id]))));
         let [span, root] = [key.span, key.root_span].map(|id| if id == 0 { 0 } else { strings.index(&id.to_string()) });
         [thread, thread_id, state, class, endpoint, span, root]

@@ -108,3 +108,23 @@ fn escaped_ascii(
         }
     }
 }
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    #[test]
+    fn runs_of_text_are_escaped_as_their_units_are() {
+        let mut random = fastrand::Rng::with_seed(1);
+        for len in 0..200 {
+            let pieces = ["a", "\"", "/", "<", "\n", "é", "\u{fffd}", "😀", "a run of plain text that fills a block"];
+            let text: String = (0..len % 20).map(|_| random.choice(pieces).unwrap()).collect();
+            let (mut by_runs, mut by_units) = (Vec::new(), Vec::new());
+            json::<true>(&mut by_runs, text.as_str().into());
+            xml(&mut by_runs, text.as_str().into());
+            text.encode_utf16().for_each(|unit| json_unit::<true>(&mut by_units, unit));
+            text.encode_utf16().for_each(|unit| xml_unit(&mut by_units, unit));
+            assert_eq!(by_runs, by_units, "{text}");
+        }
+    }
+}

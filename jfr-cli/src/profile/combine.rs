@@ -8,7 +8,7 @@ use jfr_core::model::Timestamp;
 use super::extract::{Batch, Part, Scale};
 use super::settings::Identity;
 use super::source::Weight;
-use super::{Id, Kind, Profile, Profiles, Request, Run, Tables};
+use super::{Id, Kind, NameId, Profile, Profiles, Request, Run, Sample, Tables};
 use crate::query::time::Window;
 
 /// Two producers in one JVM disagree on its start by less than this.
@@ -54,6 +54,15 @@ impl Recorder {
     }
 }
 
+/// Whose endpoints are meant.
+#[derive(Clone, Copy, PartialEq, Eq, Hash)]
+enum Owner {
+    Jvm(usize),
+    /// The processes that do not say which they are.
+    Anonymous,
+    Any,
+}
+
 pub(super) struct Combiner<'a> {
     request: &'a Request,
     profiles: Profiles,
@@ -62,6 +71,8 @@ pub(super) struct Combiner<'a> {
     by_identity: HashMap<Identity, usize>,
     /// By process, and by whether the chunks declare a profiler's types.
     recorders: HashMap<(usize, bool), Recorder>,
+    /// Each with its process and its local root span.
+    endpoints: Vec<(usize, u64, NameId)>,
     file: Option<File>,
     chunks: usize,
     time: Option<Range<i64>>,
@@ -70,8 +81,19 @@ pub(super) struct Combiner<'a> {
 impl<'a> Combiner<'a> {
     pub fn new(request: &'a Request, tables: Tables) -> Self {
         let profiles = Profiles { tables, ..Profiles::default() };
-        let (placed, processes, by_identity, recorders) = Default::default();
-        Self { request, profiles, placed, processes, by_identity, recorders, file: None, chunks: 0, time: None }
+        let (placed, processes, by_identity, recorders, endpoints) = Default::default();
+        Self {
+            request,
+            profiles,
+            placed,
+            processes,
+            by_identity,
+            recorders,
+            endpoints,
+            file: None,
+            chunks: 0,
+            time: None,
+        }
     }
 
     pub fn add(&mut self, position: usize, part: Part) -> anyhow::Result<()> {
@@ -91,7 +113,7 @@ impl<'a> Combiner<'a> {
         let (start, end) = (clamp(part.time.start), clamp(part.time.end));
         self.time = Some(self.time.take().map_or(start..end, |time| time.start.min(start)..time.end.max(end)));
 
-        let Profiles { tables, endpoints, recorded, .. } = &mut self.profiles;
+        let Profiles { tables, recorded, .. } = &mut self.profiles;
         recorded.extend(part.recorded);
         let (numbers, shares) = part.stacks;
         let mut stacks = vec![Id::new(0); numbers.last().map_or(0, |last| last + 1)];
@@ -99,13 +121,22 @@ impl<'a> Combiner<'a> {
         let threads: Vec<_> = part.threads.into_iter().map(|thread| Some(tables.threads.intern(thread?))).collect();
         let [classes, states]: [Vec<_>; 2] = [part.classes, part.states]
             .map(|names| names.into_iter().map(|name| Some(tables.names.intern(name?))).collect());
-        endpoints.extend(part.endpoints.into_iter().map(|(root, name)| (root, tables.names.intern(name))));
+        self.endpoints
+            .extend(part.endpoints.into_iter().map(|(root, name)| (process, root, tables.names.intern(name))));
 
         let recorder = self.recorders.entry((process, part.has_foreign_types)).or_default();
         recorder.with_state = part.lasting.with_state.or(recorder.with_state);
         recorder.intervals.extend(part.lasting.intervals);
         for mut batch in part.batches {
             if batch.source.is_ambiguous() && batch.kind == Kind::Wall {
+                // Where the chunk with the settings is missing, a sleeping thread shows that the clock was the wall's.
+                let sleeps = |sample: &Sample| {
+                    let state = sample.key.state.and_then(|id| states[id.index()]);
+                    state.is_some_and(|state| &*tables[state] == "SLEEPING")
+                };
+                if recorder.with_state.is_none() && batch.samples.iter().any(sleeps) {
+                    recorder.with_state = Some(Kind::Wall);
+                }
                 batch.kind = recorder.with_state.unwrap_or(Kind::Cpu);
             }
             recorded.push(batch.kind);
@@ -148,6 +179,7 @@ impl<'a> Combiner<'a> {
 
     pub fn finish(mut self) -> Profiles {
         let jvms = self.jvms();
+        self.name_endpoints(&jvms);
         // What came before the first settings is weighed by the last.
         for Placed { batch, process, has_foreign_types, .. } in &mut self.placed {
             self.recorders[&(*process, *has_foreign_types)].weigh(batch);
@@ -182,6 +214,24 @@ impl<'a> Combiner<'a> {
         }
         let pids = self.processes.iter().map(|identity| Some(identity.as_ref()?.pid).filter(|pid| *pid != 0)).collect();
         Profiles { time: self.time.unwrap_or_default(), pids, ..self.profiles }
+    }
+
+    /// A request's endpoint is known only when it ends. Two JVMs may give their spans the same ids, so one's endpoints count
+    /// for another's samples only if that cannot be told from it.
+    fn name_endpoints(&mut self, jvms: &[usize]) {
+        let mut named = HashMap::default();
+        for &(process, root, name) in &self.endpoints {
+            let is_anonymous = self.processes[process].is_none();
+            named.extend([Owner::Jvm(jvms[process]), Owner::Any].map(|owner| ((owner, root), name)));
+            named.extend(is_anonymous.then_some(((Owner::Anonymous, root), name)));
+        }
+        for Placed { batch, process, .. } in self.placed.iter_mut().filter(|_| !named.is_empty()) {
+            let others = if self.processes[*process].is_none() { Owner::Any } else { Owner::Anonymous };
+            for Sample { key, .. } in batch.samples.iter_mut().filter(|sample| sample.key.root_span != 0) {
+                let of = |owner| named.get(&(owner, key.root_span)).copied();
+                key.endpoint = of(Owner::Jvm(jvms[*process])).or_else(|| of(others));
+            }
+        }
     }
 
     /// A number for each process, shared by those that may be one JVM as different producers saw it.

@@ -85,9 +85,11 @@ pub struct Key {
     pub class: Option<NameId>,
     /// The thread's state without a prefix: `RUNNABLE`.
     pub state: Option<NameId>,
+    /// What was being served, such as `GET /search`.
+    pub endpoint: Option<NameId>,
     /// 0 outside a span.
     pub span: u64,
-    /// The local root span, which leads to the [endpoint](Profiles::endpoint).
+    /// The local root span, which leads to the endpoint.
     pub root_span: u64,
 }
 
@@ -158,7 +160,6 @@ pub struct Profiles {
     pub pids: Vec<Option<i64>>,
     /// The kinds that the recordings' event types are for, asked for or not.
     pub recorded: Vec<Kind>,
-    endpoints: HashMap<u64, NameId>,
 }
 
 impl Profiles {
@@ -201,10 +202,5 @@ impl Profiles {
     /// For the end of a command, where freeing each stack would only delay the exit.
     pub fn abandon(self) {
         std::mem::forget(self);
-    }
-
-    /// The endpoint that was being served, such as `GET /search`.
-    pub fn endpoint(&self, key: &Key) -> Option<NameId> {
-        self.endpoints.get(&key.root_span).copied()
     }
 }

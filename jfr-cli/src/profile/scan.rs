@@ -73,7 +73,7 @@ impl Scan {
         self.used.iter_mut().zip(numbers).for_each(|(used, number)| used[number] = true);
         let [stack, thread, class, state] = numbers;
         let (thread, class, state) = (Some(Id::new(thread)), Some(Id::new(class)), Some(Id::new(state)));
-        let key = Key { stack: Id::new(stack), thread, class, state, span, root_span };
+        let key = Key { stack: Id::new(stack), thread, class, state, endpoint: None, span, root_span };
         let time = chunk.clock().epoch_nanos(ticks);
         let unsigned = |amount: Option<i64>| amount.map_or(0, |amount| amount.max(0) as u64);
 

@@ -144,7 +144,7 @@ impl Selection {
             (self.thread.is_empty() || key.thread.is_some_and(|thread| threads[thread.index()]))
                 && (self.state.is_empty() || key.state.is_some_and(|state| states[state.index()]))
                 && (self.span.is_empty() || self.span.contains(&key.span) || self.span.contains(&key.root_span))
-                && (self.endpoint.is_empty() || profiles.endpoint(key).is_some_and(|name| endpoints[name.index()]))
+                && (self.endpoint.is_empty() || key.endpoint.is_some_and(|name| endpoints[name.index()]))
                 && (self.include.is_empty() || included[key.stack.index()])
                 && (self.exclude.is_empty() || !excluded[key.stack.index()])
         };

@@ -107,6 +107,8 @@ impl Checkpoint {
             match (found, sections.last_mut()) {
                 (Found::Pool { start, count }, _) => {
                     let first = constants.len();
+                    // The count may be damaged.
+                    constants.reserve(count.min(1 << 16));
                     sections.push(PoolSection { ty: ty.index(), start, count, constants: first..first });
                 }
                 (Found::Constant(constant), section) => {

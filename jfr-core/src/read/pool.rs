@@ -54,11 +54,12 @@ impl Pool {
 
     /// The entries that no other hides, with their positions.
     pub fn in_force(&self) -> impl Iterator<Item = (usize, &Constant)> {
-        let mut hidden = vec![false; self.constants.len()];
-        if hidden.len() > 1 {
+        let mut hidden = Vec::new();
+        if self.constants.len() > 1 && !self.repeats().is_empty() {
+            hidden.resize(self.constants.len(), false);
             self.repeats().iter().for_each(|&(earlier, _)| hidden[earlier] = true);
         }
-        self.constants.iter().enumerate().filter(move |(position, _)| !hidden[*position])
+        self.constants.iter().enumerate().filter(move |(position, _)| hidden.get(*position) != Some(&true))
     }
 
     /// The positions of each two entries with the same id. The second hides the first.

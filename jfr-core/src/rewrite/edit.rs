@@ -10,7 +10,7 @@ use crate::{Chunk, Event, Value};
 pub type Filter<'a> = Box<dyn FnMut(&Event<'a>) -> bool + 'a>;
 
 /// Says what to write in place of a value that is no struct, array or null. For a value in a constant, it is asked about
-/// once per chunk and not once per use. Fields that are treated alike should share one.
+/// once per chunk at most, and not once per use. Fields that are treated alike should share one.
 pub type Replacer = Arc<dyn Fn(Value<'_>) -> Option<Replacement> + Send + Sync>;
 
 /// What to keep and what to change. By default, and for `()`, all is kept as it is. What it leaves alone is not decoded.

@@ -3,8 +3,10 @@
 use std::fmt::Write;
 use std::sync::Arc;
 
-use jfr_core::model::{Field, Metadata, Type, Unit};
+use jfr_core::model::{Field, Metadata, Ticks, Type, Unit};
 use jfr_core::rewrite::{Edit, Filter, Outcome, Replacement, Replacer, Rewriter};
+use jfr_core::schema::TypeDef;
+use jfr_core::write::{ClassInfo, Frame};
 use jfr_core::{Chunk, Event, Object, Reader, Value};
 use jfr_testdata::assemble::{Chunk as Assembled, V, raw};
 use jfr_testdata::fields;
@@ -195,4 +197,60 @@ fn a_string_that_is_declared_as_pooled_gets_its_tag() {
     chunk.probe("String* text", fields![1i64]);
     chunk.event("Note", fields![6i64, "x".repeat(100).as_str()]);
     assert_values_stay(&chunk.bytes());
+}
+
+/// A file for each list, with a sample whose frames have those methods. Each gives ids in the order of its frames.
+fn files_with(stacks: &[&[(ClassInfo<'_>, &str, &str)]]) -> Vec<u8> {
+    let file = |methods: &&[(ClassInfo<'_>, &str, &str)]| {
+        let mut writer = options().open(Vec::new()).unwrap();
+        let ty = writer.define(TypeDef::event("app.Sample").stack_trace()).unwrap();
+        let mut method = |&(class, name, descriptor): &(ClassInfo<'_>, &str, &str)| {
+            let class = writer.class(class).unwrap();
+            writer.method(&class, name, descriptor).unwrap()
+        };
+        let methods: Vec<_> = methods.iter().map(&mut method).collect();
+        let stack = writer.stack(&Vec::from_iter(methods.iter().map(|method| Frame::new(method, 1))), false).unwrap();
+        writer.event(&ty).put(Ticks(5)).put(&stack).commit().unwrap();
+        writer.finish().unwrap()
+    };
+    stacks.iter().flat_map(file).collect()
+}
+
+#[test]
+fn a_method_of_an_earlier_chunk_stands_only_for_its_equals() {
+    let class = |name, loader, modifiers| ClassInfo { name, loader, modifiers };
+    let usual = (class("a/A", Some("app"), 1), "run", "()V");
+    let others = [
+        (class("a/B", Some("app"), 1), "run", "()V"),
+        (class("a/A", Some("web"), 1), "run", "()V"),
+        (class("a/A", None, 1), "run", "()V"),
+        (class("a/A", Some("app"), 0), "run", "()V"),
+        (usual.0, "ran", "()V"),
+        (usual.0, "run", "()I"),
+        (usual.0, "", "()V"),
+    ];
+    for other in others {
+        assert_values_stay(&files_with(&[&[usual], &[other], &[other, usual], &[usual, other]]));
+    }
+}
+
+#[test]
+fn equal_methods_of_small_chunks_share_an_id() {
+    let [a, b] = ["a", "b"].map(|name| (ClassInfo::from("a/A"), name, "()V"));
+    let ids = each_event(&rewrite(&files_with(&[&[a, b], &[b, a]]), ()).0, |event| {
+        Vec::from_iter(event.stack_trace().unwrap().frames().map(|frame| frame.method().unwrap().id().unwrap().0))
+    });
+    assert_eq!(ids, [[1, 2], [2, 1]]);
+}
+
+#[test]
+fn a_mend_counts_in_each_chunk_that_needs_it() {
+    let broken = |second| {
+        let mut chunk = Assembled::at(second);
+        chunk.constant("Method", 1, fields![1i64, 2i64, 2i64, 1, false]);
+        chunk.bytes()
+    };
+    let mended =
+        |chunks| rewrite(&(0..chunks).flat_map(broken).collect::<Vec<_>>(), ()).1.mended.into_values().sum::<u64>();
+    assert_eq!([1, 3].map(mended), [1, 3]);
 }

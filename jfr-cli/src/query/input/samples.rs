@@ -234,7 +234,7 @@ impl Leaves for Reading<'_, '_> {
             Column::Weight(_) => Cell::whole(sample.value.into()),
             Column::State => name(key.state, lexicon::Kind::Text),
             Column::Class => name(key.class, lexicon::Kind::Class),
-            Column::Endpoint => name(profiles.endpoint(key), lexicon::Kind::Text),
+            Column::Endpoint => name(key.endpoint, lexicon::Kind::Text),
             Column::Stack => reader.once(leaf, key.stack.index(), |reader| reader.stack(key.stack, None, lexicon)),
             Column::Frame(top) => {
                 reader.once(leaf, key.stack.index(), |reader| reader.stack(key.stack, Some(top), lexicon))

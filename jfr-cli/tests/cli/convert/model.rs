@@ -64,6 +64,11 @@ fn async_profilers_wall_samples_are_never_cpu_time() {
     let default = run_with(&["convert", "--to", "collapsed", "-"], &only);
     assert!(default.out == "A.wall_[j] 2\n" && default.err.contains("wall-clock samples are used"), "{}", default.err);
 
+    // Without that chunk, a sleeping thread tells.
+    let later = sample(Chunk::of_profiler(1).samples(2, "A.wall"), "A.wall", "STATE_SLEEPING").bytes();
+    assert_eq!(totals("--kind wall", &later), "A.wall 3\n");
+    assert_eq!(run_with(&["convert", "--to", "collapsed", "--kind", "cpu", "-"], &later).status, 1);
+
     let first = Chunk::of_profiler(0).setting("event", "cpu").setting("interval", "9");
     assert_eq!(totals("--from 1s", &joined(&[first, Chunk::of_profiler(2).samples(2, "A.cpu")])), "A.cpu 18\n");
 }
@@ -167,4 +172,17 @@ fn options_choose_samples() {
     let none = run_with(&["convert", "--to", "pprof", "--thread", "timer", "--span", "10", "-"], &recording);
     assert_eq!((none.status, &*none.out), (1, ""));
     assert!(none.err.ends_with("no cpu sample passes --thread and --span\n"), "{}", none.err);
+}
+
+#[test]
+fn an_endpoint_names_only_the_spans_of_its_own_process() {
+    let serving = |pid: i64, stack, endpoint| {
+        let chunk = Chunk::of_profiler(pid as u32).process(pid, 5000);
+        let sample = chunk.event("datadog.ExecutionSample", stack, json!({"localRootSpanId": 1}));
+        sample.event("datadog.Endpoint", "", json!({"endpoint": endpoint, "localRootSpanId": 1}))
+    };
+    let unnamed = Chunk::of_profiler(3).process(3, 5000);
+    let unnamed = unnamed.event("datadog.ExecutionSample", "C.run", json!({"localRootSpanId": 1}));
+    let recording = joined(&[serving(1, "A.run", "/a"), serving(2, "B.run", "/b"), unnamed]);
+    assert_eq!(["/a", "/b"].map(|name| totals(&format!("--endpoint {name}"), &recording)), ["A.run 1\n", "B.run 1\n"]);
 }
