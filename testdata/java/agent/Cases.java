@@ -113,6 +113,8 @@ public class Cases {
 
     static void scopes() throws Exception {
         Helper.burn(20);
+        // Loading the API's classes would count here, but not in the scope.
+        Profiler.openContext(1, 1).setAttribute("tenant", "early").close();
         long before = Helper.cpuNanos();
         try (Scope outer = Profiler.openScope(0x0123456789abcdefL, -2, 10, 10, "checkout").setAttribute("http.route", "/pay")) {
             inOuter();
