@@ -4,7 +4,7 @@ use std::collections::BTreeSet;
 use std::sync::Arc;
 
 use anyhow::{anyhow, bail};
-use jfr_core::model::{ChunkOffset, Encoding, Field, Metadata, Primitive, Type, TypeKind};
+use jfr_core::model::{ChunkOffset, Field, Type};
 use jfr_core::read::{Observer, Segment, StoredString};
 use jfr_core::rewrite::{Edit, STAND_INS};
 use jfr_core::source::Source;
@@ -52,7 +52,7 @@ fn in_chunk(chunk: &Chunk, scrubber: &Scrubber) -> anyhow::Result<()> {
     }
     let fields = metadata.types().iter().flat_map(Type::fields);
     let blanked: Vec<usize> = fields.filter(|field| scrubber.blanks(metadata, field)).map(Field::serial).collect();
-    let has_text: Vec<bool> = metadata.types().iter().map(|ty| has_text(metadata, ty, 0)).collect();
+    let has_text: Vec<bool> = metadata.types().iter().map(|ty| metadata.may_hold_text(ty)).collect();
     for ty in metadata.types().iter().filter(|ty| has_text[ty.index().get()]) {
         chunk.pools()[ty.index()].constants().par_chunks(4096).try_for_each(|constants| {
             let mut finder = Finder { chunk, scrubber, blanked: &blanked, found: false };
@@ -60,12 +60,18 @@ fn in_chunk(chunk: &Chunk, scrubber: &Scrubber) -> anyhow::Result<()> {
             finder.verdict(ty)
         })?;
     }
-    chunk.segments().par_iter().try_for_each(|segment| {
+    let searched = |id| metadata.event_type(id).filter(|ty| has_text[ty.index().get()]);
+    let is_searched = |segment: &&Segment| {
+        let mut events = chunk.events_in(std::slice::from_ref(*segment)).of_types(|ty| has_text[ty.index().get()]);
+        events.next().is_some()
+    };
+    chunk.segments().par_iter().filter(is_searched).try_for_each(|segment| {
         let mut finder = Finder { chunk, scrubber, blanked: &blanked, found: false };
-        for event in chunk.events_in(std::slice::from_ref(segment)).of_types(|ty| has_text[ty.index().get()]) {
-            let event = event?;
-            chunk.observe_event(event.ty(), event.record(), &mut finder)?;
-            finder.verdict(event.ty())?;
+        for record in chunk.records_in(segment) {
+            if let Some(ty) = searched(record.type_id) {
+                chunk.observe_event(ty, record, &mut finder)?;
+                finder.verdict(ty)?;
+            }
         }
         Ok(())
     })
@@ -77,13 +83,6 @@ fn threads_in(chunk: &Chunk, segment: &Segment, scrubber: &Scrubber) -> anyhow::
         let event = event?;
         keeps(&event).then_some(()).ok_or_else(|| anyhow!("a {} event of a removed thread is left", event.name()))
     })
-}
-
-/// Whether a value's own bytes can hold a string. Where types nest deeply, it is taken to be so.
-fn has_text(metadata: &Metadata, ty: &Type, depth: usize) -> bool {
-    let in_field =
-        |field: &Field| field.encoding() != Encoding::Reference && has_text(metadata, &metadata[field.ty()], depth + 1);
-    ty.kind() == TypeKind::Primitive(Primitive::String) || depth > 2 || ty.fields().iter().any(in_field)
 }
 
 struct Finder<'a> {

@@ -50,6 +50,16 @@ impl Metadata {
         self.string_type
     }
 
+    /// False if no value of the type has a string in its own bytes, as opposed to the constants that it refers to.
+    pub fn may_hold_text(&self, ty: &Type) -> bool {
+        let in_field = |field: &Field| match field.encoding {
+            Encoding::Primitive(primitive) => primitive == Primitive::String,
+            Encoding::Reference => false,
+            Encoding::Inline => !self[field.ty].plan.is_varints(),
+        };
+        ty.kind == TypeKind::Primitive(Primitive::String) || ty.fields.iter().any(in_field)
+    }
+
     /// The number of fields in all types: the bound of [`Field::serial`].
     pub fn field_count(&self) -> usize {
         self.field_count

@@ -102,6 +102,18 @@ impl<'a> Cursor<'a> {
         }
     }
 
+    /// Likewise, for numbers that mostly take one byte or two.
+    #[inline(always)]
+    pub fn smallish_integer(&mut self, width: usize) -> u64 {
+        match self.bytes.get(self.at..) {
+            Some(&[low @ 0x80..=0xff, high @ 0..0x80, ..]) if self.integers == Integers::Varint => {
+                self.at += 2;
+                u64::from(low & 0x7f) | u64::from(high) << 7
+            }
+            _ => self.small_integer(width),
+        }
+    }
+
     #[inline(always)]
     pub fn long(&mut self) -> u64 {
         self.integer(8)

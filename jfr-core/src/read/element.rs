@@ -13,10 +13,56 @@ use crate::ErrorKind;
 use crate::limits::{self, Limit};
 use crate::model::Words;
 
-/// All elements in document order, in three arrays: a small file's time goes mostly into touching fresh memory.
+macro_rules! keywords {
+    ($($variant:ident = $name:literal,)*) => {
+        /// The names of the elements and attributes that have a meaning. Each string is told once, and not at each use.
+        #[derive(Clone, Copy, PartialEq, Eq)]
+        pub(super) enum Keyword {
+            $($variant,)*
+        }
+
+        impl Keyword {
+            pub fn name(self) -> &'static str {
+                match self {
+                    $(Self::$variant => $name,)*
+                }
+            }
+
+            fn of(text: &str) -> Option<Self> {
+                match text {
+                    $($name => Some(Self::$variant),)*
+                    _ => None,
+                }
+            }
+        }
+    };
+}
+
+keywords! {
+    Annotation = "annotation",
+    Class = "class",
+    ConstantPool = "constantPool",
+    DefaultValue = "defaultValue",
+    Dimension = "dimension",
+    Dst = "dst",
+    Field = "field",
+    GmtOffset = "gmtOffset",
+    Id = "id",
+    Locale = "locale",
+    Metadata = "metadata",
+    Name = "name",
+    Region = "region",
+    Setting = "setting",
+    SimpleType = "simpleType",
+    SuperType = "superType",
+}
+
+/// All elements in document order, in a few arrays: a small file's time goes mostly into touching fresh memory.
 struct Tree<W> {
     nodes: Vec<Node>,
     words: W,
+    /// For each string.
+    keywords: Vec<Option<Keyword>>,
 }
 
 struct Node {
@@ -32,41 +78,57 @@ struct Node {
 pub(super) struct Element<'t> {
     tree: &'t Tree<Arc<Words>>,
     index: usize,
-    pub name: &'t str,
-    /// From the start of the string table.
-    pub position: u32,
 }
 
 impl<'t> Element<'t> {
-    fn at(tree: &'t Tree<Arc<Words>>, index: usize) -> Self {
-        let node = &tree.nodes[index];
-        Self { tree, index, name: &tree.words.strings[node.name as usize], position: node.position }
+    #[inline]
+    fn node(&self) -> &'t Node {
+        &self.tree.nodes[self.index]
     }
 
-    pub fn attributes(&self) -> impl Iterator<Item = (&'t Arc<str>, &'t Arc<str>)> + use<'t> {
-        self.tree.words.attributes(self.tree.nodes[self.index].attributes.clone())
+    pub fn name(&self) -> &'t str {
+        &self.tree.words.strings[self.node().name as usize]
+    }
+
+    #[inline]
+    pub fn is(&self, name: Keyword) -> bool {
+        self.tree.keywords[self.node().name as usize] == Some(name)
+    }
+
+    /// From the start of the string table.
+    pub fn position(&self) -> u32 {
+        self.node().position
     }
 
     /// Its attributes, in a form that outlives the tree.
     pub fn shared_attributes(&self) -> (Arc<Words>, Range<u32>) {
-        (Arc::clone(&self.tree.words), self.tree.nodes[self.index].attributes.clone())
+        (Arc::clone(&self.tree.words), self.node().attributes.clone())
+    }
+
+    /// Where the attribute's value stands in the string table.
+    #[inline]
+    pub fn string_of(&self, key: Keyword) -> Option<usize> {
+        let Range { start, end } = self.node().attributes;
+        let mut pairs = self.tree.words.attributes[start as usize..end as usize].iter();
+        pairs.find(|(name, _)| self.tree.keywords[*name as usize] == Some(key)).map(|(_, value)| *value as usize)
     }
 
     #[inline]
-    pub fn attribute(&self, key: &str) -> Option<&'t Arc<str>> {
-        self.attributes().find(|(name, _)| &***name == key).map(|(_, value)| value)
+    pub fn attribute(&self, key: Keyword) -> Option<&'t Arc<str>> {
+        self.string_of(key).map(|value| &self.tree.words.strings[value])
     }
 
+    #[inline]
     pub fn children(&self) -> impl Iterator<Item = Self> + use<'t> {
-        let (tree, end) = (self.tree, self.tree.nodes[self.index].end as usize);
+        let (tree, end) = (self.tree, self.node().end as usize);
         let within = move |index: usize| (index < end).then_some(index);
         successors(within(self.index + 1), move |&child| within(tree.nodes[child].end as usize))
-            .map(|child| Self::at(tree, child))
+            .map(move |index| Self { tree, index })
     }
 
     #[inline]
-    pub fn children_named(&self, name: &'static str) -> impl Iterator<Item = Self> + use<'t> {
-        self.children().filter(move |child| child.name == name)
+    pub fn children_named(&self, name: Keyword) -> impl Iterator<Item = Self> + use<'t> {
+        self.children().filter(move |child| child.is(name))
     }
 }
 
@@ -107,10 +169,12 @@ pub(super) fn parse<T>(
 ) -> Result<T, Malformed> {
     let grammar = Grammar { integers, len: body.len() };
     let parsed = grammar.strings(body).and_then(|(rest, strings)| {
+        let keywords = strings.iter().map(|text| Keyword::of(text)).collect();
         let words = Words { strings, attributes: Vec::with_capacity(rest.len() / 3) };
-        let mut tree = Tree { nodes: Vec::with_capacity(rest.len() / 8), words };
+        let mut tree = Tree { nodes: Vec::with_capacity(rest.len() / 8), words, keywords };
         grammar.element(rest, &mut tree, 0)?;
-        Ok(consume(&Element::at(&Tree { nodes: tree.nodes, words: Arc::new(tree.words) }, 0)))
+        let Tree { nodes, words, keywords } = tree;
+        Ok(consume(&Element { tree: &Tree { nodes, words: Arc::new(words), keywords }, index: 0 }))
     });
     parsed.map_err(|error| match error {
         nom::Err::Error(malformed) | nom::Err::Failure(malformed) => malformed,
@@ -157,18 +221,11 @@ impl Grammar {
     /// these numbers, so one cursor takes them in a row.
     #[inline(always)]
     fn head<'a>(&self, input: &'a [u8], words: &mut Words) -> Parsed<'a, (u32, usize)> {
-        let (mut cursor, len) = (Cursor::new(input, 0, self.integers), words.strings.len());
+        let (mut cursor, strings) = (Cursor::new(input, 0, self.integers), words.strings.len());
         let fault = |fault: Fault| failure(&input[fault.at..], fault.kind.into());
-        let word = |cursor: &mut Cursor<'_>| {
-            let (at, index) = (cursor.at, cursor.integer(4) as u32);
-            match cursor.check().map_err(fault)? {
-                () if (index as usize) < len => Ok(index),
-                () => Err(failure(&input[at..], ErrorKind::MetadataStringIndex { index, len })),
-            }
-        };
-        let name = word(&mut cursor)?;
+        let name = word(&mut cursor, strings)?;
         for _ in 0..cursor.count().map_err(fault)? {
-            words.attributes.push((word(&mut cursor)?, word(&mut cursor)?));
+            words.attributes.push((word(&mut cursor, strings)?, word(&mut cursor, strings)?));
         }
         let children = cursor.count().map_err(fault)?;
         Ok((&input[cursor.at..], (name, children)))
@@ -189,5 +246,16 @@ impl Grammar {
         let (rest, _) = count(|input| self.element(input, tree, depth + 1), children).parse(rest)?;
         tree.nodes[index].end = tree.nodes.len() as u32;
         Ok((rest, ()))
+    }
+}
+
+/// An index into a table of `len` strings.
+#[inline(always)]
+fn word(cursor: &mut Cursor<'_>, len: usize) -> Result<u32, nom::Err<Malformed>> {
+    let (at, index) = (cursor.at, cursor.smallish_integer(4) as u32);
+    match cursor.check() {
+        Ok(()) if (index as usize) < len => Ok(index),
+        Ok(()) => Err(failure(&cursor.bytes[at..], ErrorKind::MetadataStringIndex { index, len })),
+        Err(fault) => Err(failure(&cursor.bytes[fault.at..], fault.kind.into())),
     }
 }

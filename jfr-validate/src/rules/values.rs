@@ -113,6 +113,9 @@ pub(super) fn lost_string(chunk: &Chunk) -> Option<(&Type, &Constant, ChunkOffse
     let (pools, mut first) = (chunk.pools(), First(None));
     for section in pools.checkpoints().iter().filter(|checkpoint| checkpoint.linked).flat_map(|linked| &linked.pools) {
         let ty = &chunk.metadata()[section.ty];
+        if !chunk.metadata().may_hold_text(ty) {
+            continue;
+        }
         for constant in &pools[section.ty].constants()[section.constants.clone()] {
             chunk.observe_constant(ty, constant, &mut first);
             if let Some((is_empty, at)) = first.0 {
