@@ -21,6 +21,8 @@ class Job:
     takes_many: bool = True
     # Larger inputs take the peer minutes, and are left out.
     most_megabytes: int = 2000
+    # The inputs that it does not apply to.
+    unfit: tuple[str, ...] = ()
 
 
 SCRUB = "scrub --exclude-events jdk.ActiveSetting IN out.jfr"
@@ -39,7 +41,7 @@ JOBS = {
     "repair": Job("repair IN --output out.jfr", SCRUB, takes_many=False),
     "slice": Job("slice --from 1ms IN --output out.jfr", SCRUB),
     "merge": Job("merge IN --output out.jfr", SCRUB),
-    "disassemble": Job("disassemble --output . IN", "disassemble --output . IN", takes_many=False),
+    "disassemble": Job("disassemble --output . IN", "disassemble --output . IN", takes_many=False, unfit=("small", "javac")),
     "collapsed": Job("convert --to collapsed IN --output out", "JFRCONV -o collapsed IN out"),
     "flame": Job("flame IN --output out", "JFRCONV -o html IN out"),
     "pprof": Job("convert --to pprof IN --output out", "JFRCONV -o pb.gz IN out"),
@@ -101,7 +103,8 @@ def ours(job: Job, source: inputs.Input) -> Run:
 def cells(name: str, on: str, runs: int, alone: bool) -> list[str]:
     """The ratio, the milliseconds and the megabytes."""
     job, source = JOBS[name], inputs.named(on)
-    if (len(source.files) > 1 and not job.takes_many) or source.plain.stat().st_size > job.most_megabytes * 1e6:
+    is_too_large = source.plain.stat().st_size > job.most_megabytes * 1e6
+    if on in job.unfit or (len(source.files) > 1 and not job.takes_many) or is_too_large:
         return ["", "", ""]
     try:
         own = median([ours(job, source) for _ in range(runs)])
