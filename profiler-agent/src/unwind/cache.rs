@@ -1,11 +1,12 @@
 //! What all walks share, so that a known frame costs one look-up. Runs anywhere: no call waits or allocates.
 
 use std::sync::RwLock;
-use std::sync::atomic::AtomicU64;
 use std::sync::atomic::Ordering::Relaxed;
+use std::sync::atomic::{AtomicU64, AtomicUsize};
 
 use super::rule::Rule;
 use super::{dwarf, sframe};
+use crate::arch;
 use crate::memory::{Addr, Memory, Region};
 
 /// Where a library's unwind rules are.
@@ -103,18 +104,47 @@ pub(super) struct Site {
 ///
 /// A site holds while its blob has the same compile id. But a freed blob's header can outlast its code, so whoever reads
 /// the steps must also check that the blob is alive; if not, it drops the rest and has the site [forgotten](Self::forget).
-pub struct Sites([AtomicU64; 1 << Self::BITS]);
+pub struct Sites {
+    table: [AtomicU64; 1 << Self::BITS],
+    /// What the latest walks read, as hints: for each frame, its offset and that of its compile id.
+    trail: [AtomicU64; Self::TRAIL],
+    trail_len: AtomicUsize,
+}
 
 impl Sites {
     /// The handler finds the table out of the cache, so a larger one costs more in misses than it saves.
     const BITS: u32 = 12;
+    const TRAIL: usize = 128;
     /// The bits of the frame's size, the distance, the id and the flag. The rest of the offset has the top 19.
     const WIDTHS: [u32; 4] = [10, 19, 15, 1];
 
     /// Knows none.
     #[allow(clippy::new_without_default, reason = "it is made for a static")]
     pub const fn new() -> Self {
-        Self([const { AtomicU64::new(0) }; 1 << Self::BITS])
+        Self {
+            table: [const { AtomicU64::new(0) }; _],
+            trail: [const { AtomicU64::new(0) }; _],
+            trail_len: AtomicUsize::new(0),
+        }
+    }
+
+    /// Asks at once for what the last walk read, as the next mostly has the same frames. Each frame would else wait for
+    /// memory before the next can be found.
+    #[inline]
+    pub(super) fn warm(&self, code_start: Addr) {
+        for hint in self.trail.iter().take(self.trail_len.load(Relaxed)).map(|hint| hint.load(Relaxed)) {
+            arch::prefetch(Addr(std::ptr::from_ref(self.place(hint as u32).0).addr()));
+            arch::prefetch(code_start + (hint >> 32) as usize);
+        }
+    }
+
+    /// Leaves the hint of a walk's `nth` compiled frame.
+    #[inline(always)]
+    pub(super) fn leave_hint(&self, nth: usize, offset: u32, id_offset: u32) {
+        if let Some(hint) = self.trail.get(nth) {
+            hint.store(u64::from(id_offset) << 32 | u64::from(offset), Relaxed);
+            self.trail_len.store(nth + 1, Relaxed);
+        }
     }
 
     /// Forgets the site of a step with this offset, which may be one past an interrupted instruction.
@@ -125,7 +155,7 @@ impl Sites {
     #[inline(always)]
     fn place(&self, offset: u32) -> (&AtomicU64, u64) {
         let tag = offset >> Self::BITS;
-        (&self.0[(offset ^ tag.wrapping_mul(0x9e37)) as usize % self.0.len()], tag.into())
+        (&self.table[(offset ^ tag.wrapping_mul(0x9e37)) as usize % self.table.len()], tag.into())
     }
 
     /// `id_at` gives the compile id of the blob that lies so far before the address. The result has all of that id.

@@ -75,6 +75,7 @@ impl<M: Memory> Walker<'_, M> {
             return Err(Cut::Caller);
         }
         let Some(site) = self.known_site(pc) else { return self.pass_unknown(pc, sp) };
+        self.leave_hint(pc, site);
         self.push(Step::Compiled { id: site.id, offset: self.offset(pc), is_call: true })?;
         Ok(Passed::Frame(site.frame_words))
     }
@@ -82,6 +83,12 @@ impl<M: Memory> Walker<'_, M> {
     #[inline(always)]
     pub(super) fn known_site(&self, pc: Addr) -> Option<Site> {
         self.sites.get(self.offset(pc), |distance| self.vm.code.compile_id(self.memory, pc - distance))
+    }
+
+    #[inline(always)]
+    fn leave_hint(&mut self, pc: Addr, site: Site) {
+        self.sites.leave_hint(self.hints, self.offset(pc), self.offset(pc - site.distance + self.vm.code.compile_id));
+        self.hints += 1;
     }
 
     #[inline(never)]
@@ -99,6 +106,7 @@ impl<M: Memory> Walker<'_, M> {
             BlobKind::Method(id) => {
                 let site = Site { distance: pc - blob.start, frame_words: blob.frame_words, id, is_at_rest: false };
                 self.sites.put(self.offset(pc), site);
+                self.leave_hint(pc, site);
                 self.push_compiled(&blob, pc, true)?;
             }
         }

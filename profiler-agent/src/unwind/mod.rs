@@ -79,6 +79,8 @@ pub struct Walker<'a, M> {
     may_read_heap: bool,
     steps: &'a mut Vec<u64>,
     room: usize,
+    /// The hints that it has left for the next walk.
+    hints: usize,
 }
 
 /// What all walks in one JVM use.
@@ -102,7 +104,7 @@ impl<'a, M: Memory> Walker<'a, M> {
         let Context { memory, vm, sites, rules, settings } = context;
         let stack = thread.non_null().and_then(|thread| vm.threads.stack(memory, thread)).unwrap_or_default();
         let room = settings.depth.min(steps.capacity() - steps.len());
-        Self { memory, vm, sites, rules, settings, thread, stack, may_read_heap: false, steps, room }
+        Self { memory, vm, sites, rules, settings, thread, stack, may_read_heap: false, steps, room, hints: 0 }
     }
 
     /// Walks from any instruction. `is_own` says that the thread is the caller's.
@@ -110,6 +112,9 @@ impl<'a, M: Memory> Walker<'a, M> {
     /// # Errors
     /// If the stack is not whole. The frames so far are good.
     pub fn walk(mut self, registers: Registers, is_own: bool) -> Walked<()> {
+        if self.thread != Addr::NULL {
+            self.sites.warm(self.vm.code.bounds.start);
+        }
         let sp = registers.sp();
         if !self.stack.contains(&sp) {
             (self.thread, self.stack.end) = (Addr::NULL, Addr(sp.0.saturating_add(Self::LARGEST_NATIVE_STACK)));

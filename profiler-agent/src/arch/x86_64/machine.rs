@@ -85,3 +85,10 @@ pub fn thread_pointer() -> usize {
     unsafe { asm!("mov {}, fs:0", out(reg) pointer, options(nostack, readonly, pure, preserves_flags)) };
     pointer
 }
+
+/// Asks for the cache line of any address, without waiting for it.
+#[inline(always)]
+pub fn prefetch(address: Addr) {
+    // SAFETY: it is only a hint, and never faults.
+    unsafe { asm!("prefetcht0 [{}]", in(reg) address.0, options(nostack, nomem, preserves_flags)) }
+}

@@ -9,7 +9,7 @@ mod registers;
 
 pub use code::{continuation_entry_offset, follows_call, follows_system_call, frame_depth};
 pub use emulate::{Emulator, Goal, Stop};
-pub use machine::{counter, current_registers, prefetch_for_writing, probe, recover_probe, thread_pointer};
+pub use machine::{counter, current_registers, prefetch, prefetch_for_writing, probe, recover_probe, thread_pointer};
 pub use registers::{PRESERVED, Register, Registers};
 
 /// The kinds of relocation by which a library imports a function.
