@@ -14,6 +14,7 @@ mod input;
 mod java;
 mod jfc;
 mod json_lines;
+mod last_types;
 mod output;
 #[doc(hidden)]
 pub mod print;

@@ -1,16 +1,16 @@
 //! `jfrtool merge`
 
 use std::collections::BTreeSet;
-use std::sync::Arc;
 
 use foldhash::HashMap;
 use jfr_core::Chunk;
-use jfr_core::model::{Field, Metadata};
+use jfr_core::model::Field;
 
 use crate::edit::several::Files;
 use crate::edit::{pass, report};
 use crate::files::Spool;
 use crate::input::Input;
+use crate::last_types::LastTypes;
 use crate::{Status, output};
 
 /// Join recordings into one that the JDK and JMC read rightly, as they do not after `cat`
@@ -46,7 +46,7 @@ struct Clashes {
     /// By the name of each event type.
     fields: HashMap<String, Vec<String>>,
     changed: BTreeSet<String>,
-    last: Option<Arc<Metadata>>,
+    last: LastTypes,
 }
 
 impl Clashes {
@@ -58,7 +58,7 @@ impl Clashes {
                 format!("{input} has a chunk that {earlier} has too; its events are there twice")
             });
         }
-        if self.last.replace(Arc::clone(metadata)).is_none_or(|last| !Arc::ptr_eq(&last, metadata)) {
+        if self.last.change_to(metadata) {
             for ty in metadata.event_types() {
                 let names = || ty.fields().iter().map(Field::name);
                 if !names()

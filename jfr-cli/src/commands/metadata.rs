@@ -14,6 +14,7 @@ use crate::Status;
 use crate::filter::{SeenTypes, TypeFilter};
 use crate::input::{Each, Input, for_each_part, with_folders_searched};
 use crate::jfc::jdk::{HOW_TO_FIND, Jdk};
+use crate::last_types::LastTypes;
 use crate::output::{self, CANNOT_WRITE, Stdout};
 use crate::progress::Progress;
 use listing::Listing;
@@ -56,7 +57,7 @@ impl Args {
         }
         let progress = Arc::new(Progress::new(&files, true));
         let (mut schema, mut seen) = (Schema::default(), SeenTypes::default());
-        let (mut listing, mut last): (_, Option<Arc<Metadata>>) = (Listing::default(), None);
+        let (mut listing, mut last) = (Listing::default(), LastTypes::default());
 
         let shared = Arc::clone(&progress);
         let read = move |source: &mut Source, each: &mut Each<'_, Arc<Metadata>>| {
@@ -66,7 +67,7 @@ impl Args {
             })
         };
         let status = for_each_part(&files, &progress, read, |_, metadata| {
-            if !last.replace(Arc::clone(&metadata)).is_some_and(|last| Arc::ptr_eq(&last, &metadata)) {
+            if last.change_to(&metadata) {
                 seen.add(&metadata, &self.filter);
                 if self.schema {
                     schema.merge(Schema::from_metadata_where(&metadata, |ty| self.filter.accepts(ty)).types);
@@ -77,7 +78,7 @@ impl Args {
             Ok(())
         })?;
         drop(progress);
-        if last.is_some() {
+        if last.exist() {
             schema.types.sort_by(|a, b| (a.kind != Kind::Event, &a.name).cmp(&(b.kind != Kind::Event, &b.name)));
             let text = if self.schema { schema.to_xml() } else { listing.into_text() };
             Stdout::open().and_then(|mut out| out.write_all(text.as_bytes())).context(CANNOT_WRITE)?;

@@ -1,10 +1,8 @@
 //! `jfrtool scrub`
 
 use std::path::{Path, PathBuf};
-use std::sync::Arc;
 
 use anyhow::Context;
-use jfr_core::model::Metadata;
 use jfr_core::rewrite::Outcome;
 use regex::Regex;
 
@@ -16,6 +14,7 @@ use crate::edit::selection::{Matches, Options};
 use crate::edit::{report, search};
 use crate::files::{self, Spool, Staged};
 use crate::input::Input;
+use crate::last_types::LastTypes;
 use crate::{Status, output};
 
 /// Remove events and text from a recording, as the JDK's `jfr scrub` does
@@ -77,10 +76,10 @@ impl Args {
         }
         let scrubber = Scrubber::new(self.selection.into(), Redactor(patterns), self.secrets);
 
-        let (mut matches, mut last): (_, Option<Arc<Metadata>>) = (Matches::new(&scrubber.selection), None);
+        let (mut matches, mut last) = (Matches::new(&scrubber.selection), LastTypes::default());
         let outcome = pass::rewrite(&[input], staged.file()?, scrubber.clone(), |_, chunk| {
             matches.add_threads(chunk);
-            if last.replace(Arc::clone(chunk.metadata())).is_none_or(|last| !Arc::ptr_eq(&last, chunk.metadata())) {
+            if last.change_to(chunk.metadata()) {
                 matches.add_types(chunk.metadata());
             }
         })?;

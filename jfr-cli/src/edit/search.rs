@@ -14,6 +14,7 @@ use rayon::prelude::*;
 use super::pass;
 use super::redact::{Kind, MARK};
 use super::scrubber::{Scrubber, kind_of};
+use crate::last_types::LastTypes;
 
 /// Returns the excluded threads that other threads' events still name. It never quotes what it finds.
 pub fn search(output: Source, scrubber: &Scrubber) -> anyhow::Result<BTreeSet<String>> {
@@ -21,16 +22,15 @@ pub fn search(output: Source, scrubber: &Scrubber) -> anyhow::Result<BTreeSet<St
     let searched = pass::map_chunks(output.map(|raw| ((), raw)), move |chunk| {
         in_chunk(&chunk, &own).map(|()| (Arc::clone(chunk.metadata()), own.selection.excluded_threads(&chunk)))
     });
-    let (mut threads, mut last) = (BTreeSet::new(), None);
+    let (mut threads, mut last) = (BTreeSet::new(), LastTypes::default());
     for ((), result) in searched {
         let (metadata, names) = result??;
         threads.extend(names);
-        if !scrubber.redactor.is_empty() && !last.as_ref().is_some_and(|last| Arc::ptr_eq(last, &metadata)) {
+        if !scrubber.redactor.is_empty() && last.change_to(&metadata) {
             let is_left = |word: &String| !scrubber.redactor.left_in(word, Kind::Plain).is_empty();
             if schema::own_words(&metadata).iter().any(is_left) {
                 bail!("matching text is left in the declaration of a type");
             }
-            last = Some(metadata);
         }
     }
     Ok(threads)

@@ -22,6 +22,7 @@ use jfr_core::source::Source;
 use jfr_core::{Error, parallel};
 
 pub use crate::filter::TypeFilter;
+use crate::last_types::LastTypes;
 use crate::output::CANNOT_WRITE;
 use crate::query::run::first_chunk;
 use crate::query::sieve::{Sieve, Sifter};
@@ -124,12 +125,12 @@ impl<W: Write> Document<W> {
     }
 
     fn print_parts(&mut self, loaded: impl Iterator<Item = Loaded>, notify: impl Fn(Notice<'_>)) -> io::Result<()> {
-        let mut types: Option<Arc<Metadata>> = None;
+        let mut types = LastTypes::default();
         let parts = loaded.filter_map(|loaded| {
             loaded.problems.iter().for_each(|problem| notify(Notice::Lost(problem)));
             let (metadata, part, spans) = loaded.content?;
-            if !types.as_ref().is_some_and(|types| Arc::ptr_eq(types, &metadata)) {
-                notify(Notice::Types(types.insert(metadata)));
+            if types.change_to(&metadata) {
+                notify(Notice::Types(&metadata));
             }
             Some((part, spans))
         });

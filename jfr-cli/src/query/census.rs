@@ -17,6 +17,7 @@ use super::syntax::{Mistake, Name};
 use super::table::Table;
 use super::time::Window;
 use crate::filter::suggestion;
+use crate::last_types::LastTypes;
 
 /// By name, in the order of their declaration.
 #[derive(Default)]
@@ -32,19 +33,19 @@ struct Entry {
 impl Census {
     /// None if no chunk can be read.
     pub fn take(recordings: &mut Recordings) -> anyhow::Result<Option<Self>> {
-        let (mut census, mut previous) = (Self::default(), None);
+        let (mut census, mut previous) = (Self::default(), LastTypes::default());
         let job = |chunk: &Chunk, _, window: Option<&Window>, _: &mut _| {
             (Arc::clone(chunk.metadata()), counts(chunk, window))
         };
         recordings.each_chunk(false, job, |(metadata, counts)| {
-            if previous.replace(Arc::clone(&metadata)).is_none_or(|previous| !Arc::ptr_eq(&previous, &metadata)) {
+            if previous.change_to(&metadata) {
                 for ty in metadata.event_types() {
                     census.0.entry(ty.name().into()).or_insert_with(|| Entry::new(&metadata, ty));
                 }
             }
             counts.into_iter().for_each(|(ty, count)| census.0[metadata[ty].name()].count += count);
         })?;
-        Ok(previous.map(|_| census))
+        Ok(previous.exist().then_some(census))
     }
 
     pub fn names(&self) -> impl Iterator<Item = &str> {

@@ -1,6 +1,6 @@
 //! The types and field names that readers give a meaning of their own.
 
-use super::Field;
+use super::{Field, named};
 
 /// A well-known type.
 #[derive(Debug, Clone, Copy, PartialEq, Eq)]
@@ -62,69 +62,44 @@ impl Known {
     }
 }
 
-macro_rules! roles {
-    ($($variant:ident = $name:literal,)*) => {
-        /// A well-known field name. Finding a field by role compares no text.
-        #[derive(Debug, Clone, Copy, PartialEq, Eq)]
-        pub enum Role {
-            $(#[doc = concat!("`", $name, "`")] $variant,)*
-        }
-
-        impl Role {
-            const COUNT: usize = [$($name),*].len();
-
-            /// The field's name.
-            pub fn name(self) -> &'static str {
-                match self {
-                    $(Self::$variant => $name,)*
-                }
-            }
-
-            pub(crate) fn of(field_name: &str) -> Option<Self> {
-                match field_name {
-                    $($name => Some(Self::$variant),)*
-                    _ => None,
-                }
-            }
-        }
-    };
-}
-
-roles! {
-    StartTime = "startTime",
-    Duration = "duration",
-    EventThread = "eventThread",
-    SampledThread = "sampledThread",
-    StackTrace = "stackTrace",
-    OsName = "osName",
-    OsThreadId = "osThreadId",
-    JavaName = "javaName",
-    JavaThreadId = "javaThreadId",
-    Virtual = "virtual",
-    Group = "group",
-    Parent = "parent",
-    Truncated = "truncated",
-    Frames = "frames",
-    Method = "method",
-    LineNumber = "lineNumber",
-    BytecodeIndex = "bytecodeIndex",
-    JavaFrame = "javaFrame",
-    Type = "type",
-    Name = "name",
-    Descriptor = "descriptor",
-    Modifiers = "modifiers",
-    Hidden = "hidden",
-    ClassLoader = "classLoader",
-    Package = "package",
+named! {
+    /// A well-known field name. Finding a field by role compares no text.
+    pub enum Role {
+        StartTime = "startTime",
+        Duration = "duration",
+        EventThread = "eventThread",
+        SampledThread = "sampledThread",
+        StackTrace = "stackTrace",
+        OsName = "osName",
+        OsThreadId = "osThreadId",
+        JavaName = "javaName",
+        JavaThreadId = "javaThreadId",
+        Virtual = "virtual",
+        Group = "group",
+        Parent = "parent",
+        Truncated = "truncated",
+        Frames = "frames",
+        Method = "method",
+        LineNumber = "lineNumber",
+        BytecodeIndex = "bytecodeIndex",
+        JavaFrame = "javaFrame",
+        Type = "type",
+        Name = "name",
+        Descriptor = "descriptor",
+        Modifiers = "modifiers",
+        Hidden = "hidden",
+        ClassLoader = "classLoader",
+        Package = "package",
+    }
 }
 
 /// Where the field of each role stands in one type.
 #[derive(Debug, Clone)]
-pub(crate) struct Roles([u32; Role::COUNT]);
+pub(crate) struct Roles([u32; Role::NAMES.len()]);
 
 impl Roles {
     pub fn of(fields: &[Field]) -> Self {
-        let mut positions = [u32::MAX; Role::COUNT];
+        let mut positions = [u32::MAX; Role::NAMES.len()];
         for (position, field) in fields.iter().enumerate().rev() {
             if let Some(role) = field.role() {
                 positions[role as usize] = position as u32;

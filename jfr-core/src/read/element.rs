@@ -11,50 +11,28 @@ use super::cursor::{Cursor, Fault, Integers};
 use super::walk::StoredString;
 use crate::ErrorKind;
 use crate::limits::{self, Limit};
-use crate::model::Words;
+use crate::model::{Words, named};
 
-macro_rules! keywords {
-    ($($variant:ident = $name:literal,)*) => {
-        /// The names of the elements and attributes that have a meaning. Each string is told once, and not at each use.
-        #[derive(Clone, Copy, PartialEq, Eq)]
-        pub(super) enum Keyword {
-            $($variant,)*
-        }
-
-        impl Keyword {
-            pub fn name(self) -> &'static str {
-                match self {
-                    $(Self::$variant => $name,)*
-                }
-            }
-
-            fn of(text: &str) -> Option<Self> {
-                match text {
-                    $($name => Some(Self::$variant),)*
-                    _ => None,
-                }
-            }
-        }
-    };
-}
-
-keywords! {
-    Annotation = "annotation",
-    Class = "class",
-    ConstantPool = "constantPool",
-    DefaultValue = "defaultValue",
-    Dimension = "dimension",
-    Dst = "dst",
-    Field = "field",
-    GmtOffset = "gmtOffset",
-    Id = "id",
-    Locale = "locale",
-    Metadata = "metadata",
-    Name = "name",
-    Region = "region",
-    Setting = "setting",
-    SimpleType = "simpleType",
-    SuperType = "superType",
+named! {
+    /// The names of the elements and attributes that have a meaning. Each string is told once, and not at each use.
+    pub(super) enum Keyword {
+        Annotation = "annotation",
+        Class = "class",
+        ConstantPool = "constantPool",
+        DefaultValue = "defaultValue",
+        Dimension = "dimension",
+        Dst = "dst",
+        Field = "field",
+        GmtOffset = "gmtOffset",
+        Id = "id",
+        Locale = "locale",
+        Metadata = "metadata",
+        Name = "name",
+        Region = "region",
+        Setting = "setting",
+        SimpleType = "simpleType",
+        SuperType = "superType",
+    }
 }
 
 /// All elements in document order, in a few arrays: a small file's time goes mostly into touching fresh memory.

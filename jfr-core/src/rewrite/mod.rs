@@ -28,7 +28,8 @@
 //! A chunk takes three steps. Threads *survey* it for the events that stay and the constants that they refer to. One
 //! thread interns those constants, all but the stacks and those that it recognises by their digests. Ids and ticks are kept
 //! where they clash with none so far, and then events and stacks are copied as they stand; otherwise threads *patch* their
-//! references and times. What is irregular in any way goes value by value through the writer's encoder instead.
+//! references and times. In a small chunk, a method also takes the id of an equal one before it. What is irregular in any
+//! way goes value by value through the writer's encoder instead.
 
 mod assembly;
 mod clock;

@@ -13,11 +13,11 @@ use std::path::Path;
 use std::sync::Arc;
 
 use anyhow::Context;
-use jfr_core::model::Metadata;
 use twox_hash::XxHash3_64;
 
 use crate::filter::{SeenTypes, TypeFilter};
 use crate::input::{Input, for_each_chunk};
+use crate::last_types::LastTypes;
 use crate::{Status, output};
 use dataset::Dataset;
 use events::Converted;
@@ -39,11 +39,9 @@ pub fn convert(inputs: &[Input], folder: &Path, types: &TypeFilter) -> anyhow::R
     };
 
     let (mut batch, mut bytes) = (Vec::new(), 0);
-    let (mut seen, mut last_seen) = (SeenTypes::default(), None::<Arc<Metadata>>);
+    let (mut seen, mut last_seen) = (SeenTypes::default(), LastTypes::default());
     let status = for_each_chunk(inputs, job, |position, (converted, metadata)| {
-        if !types.is_empty()
-            && !last_seen.replace(Arc::clone(&metadata)).is_some_and(|last| Arc::ptr_eq(&last, &metadata))
-        {
+        if !types.is_empty() && last_seen.change_to(&metadata) {
             seen.add(&metadata, types);
         }
         let converted = converted.with_context(|| inputs[position].to_string())?;
