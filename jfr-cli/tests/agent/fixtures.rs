@@ -21,15 +21,15 @@ fn embedded(flags: &[&str]) -> PathBuf {
     succeed(crate::jfrtool().arg("agent").args(flags).output().unwrap()).trim_end().into()
 }
 
-/// `helper`, `helper-fp`, `helper-fp-rules`, `helper-sframe`, `plugin`, `deny_perf`, `slow_disk` or `watch_handlers`.
+/// `helper`, `helper-fp`, `helper-fp-rules`, `helper-sframe`, `plugin`, `stepper`, `deny_perf`, `slow_disk` or `watch_handlers`.
 pub fn native(name: &str) -> PathBuf {
     BUILT.join(format!("lib{name}.so"))
 }
 
 pub fn java_options(jdk: &Jdk) -> Vec<String> {
     let property = |name| format!("-D{name}={}", native(name).display());
-    let mut options =
-        vec!["-cp".into(), format!("{}:{}", BUILT.display(), jar().display()), property("helper"), property("plugin")];
+    let mut options = vec!["-cp".into(), format!("{}:{}", BUILT.display(), jar().display())];
+    options.extend(["helper", "plugin", "stepper"].map(property));
     if jdk.version >= 21 {
         options.extend(["--enable-native-access=ALL-UNNAMED", EXPORTS].map(Into::into));
     }
@@ -88,6 +88,7 @@ fn build(out: &Path) {
         ("helper-fp-rules", "helper", &["-fno-omit-frame-pointer"]),
         ("helper-sframe", "helper", &["-fomit-frame-pointer", "-Wa,--gsframe", "-Wl,--no-eh-frame-hdr"]),
         ("plugin", "plugin", &[]),
+        ("stepper", "stepper", &[]),
         ("deny_perf", "deny_perf", &[]),
         ("slow_disk", "slow_disk", &[]),
         ("watch_handlers", "watch_handlers", &["-fno-builtin"]),

@@ -10,6 +10,7 @@ mod record;
 mod recording;
 mod safety;
 mod scopes;
+mod stepped;
 mod virtual_threads;
 mod waits;
 

@@ -24,6 +24,7 @@ pub struct CodeCache {
     /// Since JDK 23 that is a 16-bit field.
     pub frame_complete_is_short: bool,
     pub code: Place,
+    pub stubs: usize,
     pub nmethod_size: usize,
     pub compile_id: usize,
     pub level: usize,
@@ -124,6 +125,7 @@ impl CodeCache {
             frame_complete: tables.get("CodeBlob::_frame_complete_offset")?,
             frame_complete_is_short: tables.find("nmethod::_immutable_data").is_some(),
             code: Place::new(tables, "CodeBlob::_code_begin", "CodeBlob::_code_offset")?,
+            stubs: tables.get("nmethod::_stub_offset")?,
             nmethod_size: tables.get("nmethod")?,
             compile_id: tables.get("nmethod::_compile_id")?,
             level: tables.get("nmethod::_comp_level")?,
@@ -193,6 +195,11 @@ impl CodeCache {
         let offset = memory.i32(blob.start + self.frame_complete)?;
         let offset = if self.frame_complete_is_short { (offset as i16).into() } else { offset };
         Some(self.code(memory, blob)?.offset(offset.max(0) as isize))
+    }
+
+    /// What follows a compiled method's own code: the ways to its interpreted callees, and its handlers.
+    pub fn stubs(&self, memory: &impl Memory, blob: &Blob) -> Option<Addr> {
+        Place::Offset(self.stubs).read(memory, blob.start)
     }
 
     /// Whether an address is the one that replaces the return address into a deoptimised frame.

@@ -107,21 +107,28 @@ impl<'a, M: Memory> Walker<'a, M> {
         if !is_wrapper && code.is_deopt_handler(self.memory, blob, pc) {
             return Ok(Next::Java(Frame { pc, sp: registers.sp(), fp: Addr::NULL }));
         }
+        let stubs = code.stubs(self.memory, blob).ok_or(Cut::Top)?;
+        if pc >= stubs {
+            return self.method_stub(registers, blob, stubs).map(Next::Java);
+        }
         pc = pc + usize::from(is_first);
         self.push_compiled(blob, pc, false)?;
         let body = code.body(self.memory, blob).ok_or(Cut::Top)?;
         let goal = if blob.frame_words == 0 { Goal::Exit } else { Goal::Rest(body) };
-        let caller = self.emulator(registers).run(&(blob.start..blob.end), goal, |emulator, stop| match stop {
-            Stop::InFrame => {
-                let sp = emulator.registers.sp() + blob.frame_words * WORD;
-                Some(Frame {
-                    pc: emulator.read(sp.words(-1))?,
-                    sp,
-                    fp: emulator.read(sp.words(-2)).unwrap_or_default(),
-                })
+        let caller = self.emulator(registers).run(&(blob.start..blob.end), goal, |emulator, stop| {
+            let sp = emulator.registers.sp();
+            match stop {
+                Stop::Returned => Some(settled(&emulator.registers)),
+                // An aligned stack has no return address on top: then the path has run past a call that throws.
+                Stop::Jumped | Stop::Dispatched { .. } if is_wrapper || !is_aligned(sp) => {
+                    self.after_jump(emulator).as_ref().map(settled)
+                }
+                _ => {
+                    let sp = sp + blob.frame_words * WORD;
+                    let fp = emulator.read(sp.words(-2)).unwrap_or_default();
+                    Some(Frame { pc: emulator.read(sp.words(-1))?, sp, fp })
+                }
             }
-            Stop::Returned => Some(settled(&emulator.registers)),
-            Stop::Jumped | Stop::Dispatched { .. } => self.after_jump(emulator).as_ref().map(settled),
         });
         let caller = caller.ok_or(Cut::Top)?;
         if caller.sp == registers.sp() + blob.frame_words * WORD && registers.pc >= body && !is_wrapper {
@@ -132,12 +139,32 @@ impl<'a, M: Memory> Walker<'a, M> {
         Ok(Next::Java(caller))
     }
 
+    /// These stubs end in a jump, as a method's entry may. But they run within the method's frame, which is aligned, with
+    /// at most a return address below it.
+    fn method_stub(&mut self, registers: &Registers, blob: &Blob, stubs: Addr) -> Walked<Frame> {
+        let sp = Addr(registers.sp().0.checked_next_multiple_of(frame::ALIGNMENT).ok_or(Cut::Top)?);
+        let call =
+            self.memory.pointer(sp.words(-1)).filter(|pc| sp != registers.sp() && (blob.start..stubs).contains(pc));
+        if let Some(pc) = call {
+            return Ok(Frame { pc, sp, fp: Addr::NULL });
+        }
+        self.push_compiled(blob, registers.pc + 1, false)?;
+        self.caller(sp, blob.frame_words)
+    }
+
     fn stub(&self, registers: &Registers, blob: &Blob) -> Option<Next> {
         let code = &self.vm.code;
         self.emulator(registers).run(&(blob.start..blob.end), Goal::Exit, |emulator, stop| {
             let mut caller = emulator.registers;
             match stop {
                 Stop::Returned => {}
+                // C1's stubs leave their frame to the one that forwards an exception.
+                Stop::Jumped if has_frame(&caller, blob) => {
+                    let fp = caller.get(Register::FP)?;
+                    caller =
+                        Registers::new(emulator.read(fp.words(frame::RETURN_ADDRESS))?, fp.words(frame::CALLER_SP));
+                    caller.set(Register::FP, emulator.read(fp.words(frame::LINK)));
+                }
                 // The return address was popped, to be the place where an exception is thrown.
                 Stop::Dispatched { thrower: Some(pc), .. } => caller.pc = pc,
                 Stop::Dispatched { .. } if code.is_adapter(self.memory, blob) => {
@@ -162,7 +189,10 @@ impl<'a, M: Memory> Walker<'a, M> {
         let mut now = emulator.registers;
         let left = match stop {
             Stop::Returned => Some(now),
-            Stop::Dispatched { target: Some(pc), .. } if self.is_compiled_caller(pc) => {
+            // It returns by a jump, or hands an exception to its caller.
+            Stop::Dispatched { target: Some(pc), .. } | Stop::Dispatched { thrower: Some(pc), .. }
+                if self.is_compiled_caller(pc) =>
+            {
                 now.pc = pc;
                 Some(now)
             }
@@ -213,6 +243,16 @@ impl<'a, M: Memory> Walker<'a, M> {
         let is_in_method = || code.find(self.memory, pc).is_some_and(|blob| blob.kind != BlobKind::Stub);
         pc == code.call_stub_return || pc == self.barrier() || (code.bounds.contains(&pc) && is_in_method())
     }
+}
+
+/// Whether both pointers are where a stub's whole frame has them.
+fn has_frame(registers: &Registers, blob: &Blob) -> bool {
+    let (sp, end) = (registers.sp(), registers.get(Register::FP).map(|fp| fp.words(frame::CALLER_SP)));
+    blob.frame_words > 0 && is_aligned(sp) && end == Some(sp + blob.frame_words * WORD)
+}
+
+fn is_aligned(sp: Addr) -> bool {
+    sp.0.is_multiple_of(frame::ALIGNMENT)
 }
 
 fn settled(registers: &Registers) -> Frame {

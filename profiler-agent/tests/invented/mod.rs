@@ -36,7 +36,7 @@ impl Jvm {
         (code.block_size, code.size, code.header_size, code.frame_size, code.frame_complete) = (16, 8, 12, 16, 20);
         (code.compile_id, code.level, code.orig_pc, code.code, code.nmethod_size) =
             (24, 28, 32, Place::Pointer(40), 64);
-        code.deopt_handlers = [Place::Pointer(48); 2];
+        (code.deopt_handlers, code.stubs) = ([Place::Pointer(48); 2], 56);
         (threads.state, threads.stack_base, threads.stack_size, threads.deoptimising) = (0, 8, 16, 24);
         (threads.anchor, threads.anchor_pc, threads.anchor_fp, threads.frame_size) = (32, 8, 16, 56);
         (vm.methods.const_method, vm.heap.collector) = (8, Collector::Pausing);
@@ -58,7 +58,10 @@ impl Jvm {
         let mut jvm = Self { memory: Saved(BLOCKS.map(|start| (start, vec![0; SIZE])).into()), vm };
         let (blob, fp, entry) = (CODE + 16, STACK + 0x200, STACK + 0x220);
         jvm.words(CODE, &[1]);
-        jvm.words(blob + 8, &[64 << 32 | 0x3f0, 5 << 32 | 4, 4 << 32 | 7, 0, METHOD.0, METHOD.0 + 0x80]);
+        jvm.words(
+            blob + 8,
+            &[64 << 32 | 0x3f0, 5 << 32 | 4, 4 << 32 | 7, 0, METHOD.0, METHOD.0 + 0x80, METHOD + 0x60 - blob],
+        );
         jvm.words(CODE + 0x400, &[1, 0, 0, 0x3f0]);
         let body = [&[0x55, 0x48, 0x83, 0xec, 0x10][..], &[0x90; 16], &[0x48, 0x83, 0xc4, 0x10, 0x5d, 0xc3]].concat();
         jvm.memory.put(METHOD, &body);

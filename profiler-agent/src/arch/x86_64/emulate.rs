@@ -31,7 +31,7 @@ pub enum Stop {
     Dispatched {
         /// Where to, if a register tells.
         target: Option<Addr>,
-        /// The last word that was popped, if it became the address at which an exception is thrown.
+        /// The last word that was popped, apart from an exception, if it became the address at which that is thrown.
         thrower: Option<Addr>,
     },
 }
@@ -43,6 +43,27 @@ const RESTING_STEPS: usize = 8;
 /// Enough for the stubs that save every register.
 const MOST_WRITES: usize = 48;
 
+/// A set of branches, with a bit for each hash of an address.
+#[derive(Debug, Clone, Copy, Default)]
+struct Branches([u64; 8]);
+
+impl Branches {
+    fn place(Addr(pc): Addr) -> (usize, u64) {
+        let hash = pc.wrapping_mul(0x9e37_79b9_7f4a_7c15) >> 55;
+        (hash / 64, 1 << (hash % 64))
+    }
+
+    fn has(&self, pc: Addr) -> bool {
+        let (word, bit) = Self::place(pc);
+        self.0[word] & bit != 0
+    }
+
+    fn flip(&mut self, pc: Addr) {
+        let (word, bit) = Self::place(pc);
+        self.0[word] ^= bit;
+    }
+}
+
 /// The state of one run.
 pub struct Emulator<'a, M> {
     memory: &'a M,
@@ -52,8 +73,12 @@ pub struct Emulator<'a, M> {
     pub registers: Registers,
     writes: [(Addr, Option<Addr>); MOST_WRITES],
     written: usize,
-    /// A bit for each hash of a branch's address. A branch goes the other way each time, so that every loop ends.
-    branches: [u64; 8],
+    /// The branches that are taken when they are next met. Each goes the other way each time, so that every loop ends.
+    taken: Branches,
+    /// Those that led nowhere when they were not taken.
+    turned: Branches,
+    /// The last branch of this path that is not among them.
+    last_choice: Option<Addr>,
     thrower: Option<Addr>,
     /// Whether the path has passed a call, which may be one that never returns.
     pub has_called: bool,
@@ -68,7 +93,9 @@ impl<'a, M: Memory> Emulator<'a, M> {
             registers: *registers,
             writes: [(Addr::NULL, None); MOST_WRITES],
             written: 0,
-            branches: [0; 8],
+            taken: Branches::default(),
+            turned: Branches::default(),
+            last_choice: None,
             thrower: None,
             has_called: false,
         }
@@ -78,12 +105,14 @@ impl<'a, M: Memory> Emulator<'a, M> {
     pub fn run<T>(&mut self, code: &Region, goal: Goal, judge: impl Fn(&Self, Stop) -> Option<T>) -> Option<T> {
         let start = self.registers;
         let mut steps = MOST_STEPS;
-        // A path may end in a failed assertion or an exception. The next try goes the other way at its first branch.
-        (0..3).find_map(|_| {
-            (self.registers, self.written, self.thrower) = (start, 0, None);
-            let stop = self.follow(code, goal, &mut steps)?;
-            judge(self, stop)
-        })
+        loop {
+            if let Some(found) = self.follow(code, goal, &mut steps).and_then(|stop| judge(self, stop)) {
+                return Some(found);
+            }
+            // A path may end in a failed assertion or an exception. The next goes the other way at its last choice.
+            self.turned.flip(self.last_choice.take()?);
+            (self.registers, self.written, self.thrower, self.taken) = (start, 0, None, self.turned);
+        }
     }
 
     /// A word of the stack as it is now.
@@ -153,11 +182,12 @@ impl<'a, M: Memory> Emulator<'a, M> {
         }
     }
 
-    fn takes_branch(&mut self, Addr(pc): Addr) -> bool {
-        let hash = pc.wrapping_mul(0x9e37_79b9_7f4a_7c15) >> 55;
-        let (word, bit) = (&mut self.branches[hash / 64], 1 << (hash % 64));
-        *word ^= bit;
-        *word & bit == 0
+    fn takes_branch(&mut self, pc: Addr) -> bool {
+        if !self.turned.has(pc) {
+            self.last_choice = Some(pc);
+        }
+        self.taken.flip(pc);
+        !self.taken.has(pc)
     }
 
     /// Any instruction that goes on to the next.
@@ -172,7 +202,9 @@ impl<'a, M: Memory> Emulator<'a, M> {
             Operation::Push(source) => return self.push(self.value(source)),
             Operation::Pop(target) => {
                 let value = self.pop()?;
-                self.thrower = value.filter(|_| target == Operand::Register(Register::THROWER));
+                if target != Operand::Register(Register::EXCEPTION) {
+                    self.thrower = value.filter(|_| target == Operand::Register(Register::THROWER));
+                }
                 (target, value)
             }
             Operation::Leave => {
@@ -285,6 +317,12 @@ mod tests {
     fn a_failed_assertion_is_not_the_only_path() {
         // je out; hlt; out: ret
         assert_eq!(run(&[0x74, 0x01, 0xf4, 0xc3], Goal::Exit), Some((Stop::Returned, 8, SP + 1)));
+    }
+
+    #[test]
+    fn any_number_of_failed_assertions_is_passed() {
+        let code = [[0x74, 0x01, 0xf4].repeat(5), vec![0xc3]].concat();
+        assert_eq!(run(&code, Goal::Exit), Some((Stop::Returned, 8, SP + 1)));
     }
 
     #[test]

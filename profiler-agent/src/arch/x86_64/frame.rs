@@ -1,5 +1,8 @@
 //! Where HotSpot keeps things in a frame, in words from the frame pointer.
 
+/// What the stack pointer of a compiled frame is a multiple of, in bytes.
+pub const ALIGNMENT: usize = 16;
+
 /// The caller's frame pointer.
 pub const LINK: isize = 0;
 /// The return address.

@@ -11,7 +11,9 @@ impl Register {
     pub const SP: Self = Self(4);
     /// The frame pointer.
     pub const FP: Self = Self(5);
-    /// Where HotSpot's exception stubs put the address that threw.
+    /// Where HotSpot's exception stubs put the exception.
+    pub const EXCEPTION: Self = Self(0);
+    /// Where they put the address that threw.
     pub const THROWER: Self = Self(2);
     /// The caller's stack pointer, on the way into the interpreter.
     pub const SENDER_SP: Self = Self(13);
