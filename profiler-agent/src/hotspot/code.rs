@@ -1,6 +1,7 @@
 //! The code cache: which blob holds an address, and how large its frame is. Runs anywhere.
 
 use super::{Missing, Tables};
+use crate::arch;
 use crate::memory::{Addr, Memory, Region, WORD};
 
 /// The layout of the code cache and its blobs.
@@ -136,6 +137,21 @@ impl CodeCache {
         })
     }
 
+    /// An address's distance from the start of the code cache, which is at most 2 GiB.
+    #[inline(always)]
+    pub fn offset(&self, pc: Addr) -> u32 {
+        (pc - self.bounds.start) as u32 & u32::MAX >> 1
+    }
+
+    /// Asks early for what is read first about an address.
+    #[inline]
+    pub fn warm(&self, pc: Addr) {
+        arch::prefetch(pc);
+        if let Some(heap) = self.heaps.iter().find(|heap| heap.bounds.contains(&pc)) {
+            arch::prefetch(heap.segment_map + ((pc - heap.bounds.start) >> heap.segment_shift));
+        }
+    }
+
     /// The living blob that holds an address.
     pub fn find(&self, memory: &impl Memory, pc: Addr) -> Option<Blob> {
         const FREE: u8 = 0xff;
@@ -149,6 +165,8 @@ impl CodeCache {
             }
         }
         let start = heap.bounds.start + (segment << heap.segment_shift) + self.block_size;
+        // The header is read in many places, each of which would wait for its line.
+        (1..=self.nmethod_size / 64).for_each(|line| arch::prefetch(start + 64 * line));
         let end = start.offset(memory.i32(start + self.size)? as isize);
         if !self.is_alive(memory, start) || !(start..end).contains(&pc) {
             return None;

@@ -18,7 +18,7 @@ use crate::hotspot::{BlobKind, Fingerprint};
 use crate::lock;
 use crate::memory::Addr;
 use crate::os::clock::Stamp;
-use crate::unwind::{Cut, Step};
+use crate::unwind::{self, Cut, Spot, Step};
 
 /// The most memory for the names of methods, and for events that wait for the file.
 const NAME_BYTES: usize = 16 << 20;
@@ -172,10 +172,13 @@ impl Intake {
 
     fn part(&mut self, agent: &Agent, packed: u64) -> Result<Part, Cut> {
         match Step::unpack(packed) {
-            Step::Compiled { id, offset, is_call } => {
+            Step::Compiled { id, offset, spot } => {
                 let places =
-                    self.site(agent, packed, id).map_or_else(|| self.compiled(agent, packed, id, offset, is_call), Ok);
-                places.map(Part::Compiled).inspect_err(|_| SITES.forget(offset))
+                    self.site(agent, packed, id).map_or_else(|| self.compiled(agent, packed, id, offset, spot), Ok);
+                if matches!(places, Err(Cut::Unnamed | Cut::Caller)) {
+                    SITES.forget(offset);
+                }
+                places.map(Part::Compiled)
             }
             Step::Interpreted(method, pointer) => {
                 let method = self.method(agent, method)?;
@@ -204,23 +207,21 @@ impl Intake {
         })
     }
 
-    fn compiled(
-        &mut self,
-        agent: &Agent,
-        packed: u64,
-        id: u32,
-        offset: u32,
-        is_call: bool,
-    ) -> Result<Arc<[Place]>, Cut> {
+    fn compiled(&mut self, agent: &Agent, packed: u64, id: u32, offset: u32, spot: Spot) -> Result<Arc<[Place]>, Cut> {
         let (Agent { memory, vm, .. }, pc) = (agent, agent.vm.code.bounds.start + offset as usize);
         let is_same = |own| matches!(own, BlobKind::Method(own) if own & Step::ID_BITS == id);
         let find = || vm.code.find(memory, pc - 1).filter(|blob| is_same(blob.kind)).ok_or(Cut::Unnamed);
         let blob = find()?;
         let offset = pc - vm.code.code(memory, &blob).ok_or(Cut::Unnamed)?;
         let (scopes, is_exact) = vm.debug_info.scopes(memory, &blob, offset).ok_or(Cut::Unnamed)?;
-        // The walker took a word for a return address that is none.
-        if is_call && !is_exact {
-            return Err(Cut::Caller);
+        match spot {
+            // The walker took a word for a return address that is none.
+            Spot::Call if !is_exact => return Err(Cut::Caller),
+            Spot::Presumed(shape) if !unwind::has_shape(memory, &vm.code, &blob, pc - 1, shape) => {
+                SITES.put(&vm.code, &blob, pc - 1, false);
+                return Err(Cut::Top);
+            }
+            _ => {}
         }
         let own = self.method(agent, vm.code.method(memory, &blob).ok_or(Cut::Unnamed)?)?;
         let inlined = scopes.split_last().map_or(&[][..], |(_, inlined)| inlined);

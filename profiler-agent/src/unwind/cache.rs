@@ -7,6 +7,7 @@ use std::sync::atomic::{AtomicU64, AtomicUsize};
 use super::rule::Rule;
 use super::{dwarf, sframe};
 use crate::arch;
+use crate::hotspot::{Blob, BlobKind, CodeCache};
 use crate::memory::{Addr, Memory, Region};
 
 /// Where a library's unwind rules are.
@@ -96,7 +97,7 @@ pub(super) struct Site {
     pub frame_words: usize,
     /// The method's compile id, of which only the low bits are kept.
     pub id: u32,
-    /// Whether the frame is known to be whole when a thread is interrupted there.
+    /// Whether the frame is taken to be whole there. If not, nothing may be presumed: it has been wrong, or this is a wrapper.
     pub is_at_rest: bool,
 }
 
@@ -174,9 +175,10 @@ impl Sites {
     }
 
     /// A site of a huge method or frame is not remembered.
-    pub(super) fn put(&self, offset: u32, Site { distance, frame_words, id, is_at_rest }: Site) {
-        let (place, tag) = self.place(offset);
-        let fields = [frame_words, distance, id as usize % (1 << Self::WIDTHS[2]), is_at_rest.into()]
+    pub fn put(&self, code: &CodeCache, blob: &Blob, pc: Addr, is_at_rest: bool) {
+        let BlobKind::Method(id) = blob.kind else { return };
+        let (place, tag) = self.place(code.offset(pc));
+        let fields = [blob.frame_words, pc - blob.start, id as usize % (1 << Self::WIDTHS[2]), is_at_rest.into()]
             .into_iter()
             .zip(Self::WIDTHS);
         let word = fields

@@ -1,7 +1,7 @@
 //! From one Java frame to its caller, down to the thread's root.
 
 use super::cache::Site;
-use super::{Cut, Step, Walked, Walker};
+use super::{Cut, Spot, Step, Walked, Walker};
 use crate::arch::frame;
 use crate::hotspot::{Blob, BlobKind, Frame};
 use crate::memory::{Addr, Memory, WORD};
@@ -75,19 +75,19 @@ impl<M: Memory> Walker<'_, M> {
             return Err(Cut::Caller);
         }
         let Some(site) = self.known_site(pc) else { return self.pass_unknown(pc, sp) };
-        self.leave_hint(pc, site);
-        self.push(Step::Compiled { id: site.id, offset: self.offset(pc), is_call: true })?;
+        self.leave_hint(pc, pc - site.distance);
+        self.push(Step::Compiled { id: site.id, offset: self.vm.code.offset(pc), spot: Spot::Call })?;
         Ok(Passed::Frame(site.frame_words))
     }
 
     #[inline(always)]
     pub(super) fn known_site(&self, pc: Addr) -> Option<Site> {
-        self.sites.get(self.offset(pc), |distance| self.vm.code.compile_id(self.memory, pc - distance))
+        self.sites.get(self.vm.code.offset(pc), |distance| self.vm.code.compile_id(self.memory, pc - distance))
     }
 
     #[inline(always)]
-    fn leave_hint(&mut self, pc: Addr, site: Site) {
-        self.sites.leave_hint(self.hints, self.offset(pc), self.offset(pc - site.distance + self.vm.code.compile_id));
+    fn leave_hint(&mut self, pc: Addr, blob: Addr) {
+        self.sites.leave_hint(self.hints, self.vm.code.offset(pc), self.vm.code.offset(blob + self.vm.code.compile_id));
         self.hints += 1;
     }
 
@@ -101,21 +101,20 @@ impl<M: Memory> Walker<'_, M> {
             BlobKind::Stub => self.push_native(Step::Stub(pc - 1))?,
             // Its place in the method differs from frame to frame, so it is not remembered.
             BlobKind::Method(_) if code.is_deopt_handler(self.memory, &blob, pc) => {
-                self.push_compiled(&blob, code.original_pc(self.memory, &blob, sp).ok_or(Cut::Caller)?, true)?;
+                self.push_compiled(&blob, code.original_pc(self.memory, &blob, sp).ok_or(Cut::Caller)?, Spot::Call)?;
             }
-            BlobKind::Method(id) => {
-                let site = Site { distance: pc - blob.start, frame_words: blob.frame_words, id, is_at_rest: false };
-                self.sites.put(self.offset(pc), site);
-                self.leave_hint(pc, site);
-                self.push_compiled(&blob, pc, true)?;
+            BlobKind::Method(_) => {
+                self.sites.put(code, &blob, pc, code.is_compiled_java(self.memory, &blob));
+                self.leave_hint(pc, blob.start);
+                self.push_compiled(&blob, pc, Spot::Call)?;
             }
         }
         Ok(Passed::Frame(blob.frame_words))
     }
 
-    pub(super) fn push_compiled(&mut self, blob: &Blob, pc: Addr, is_call: bool) -> Walked<()> {
+    pub(super) fn push_compiled(&mut self, blob: &Blob, pc: Addr, spot: Spot) -> Walked<()> {
         let BlobKind::Method(id) = blob.kind else { return Err(Cut::Caller) };
-        self.push(Step::Compiled { id, offset: self.offset(pc), is_call })
+        self.push(Step::Compiled { id, offset: self.vm.code.offset(pc), spot })
     }
 
     /// Notes the interpreted frame that has this frame pointer.
@@ -155,12 +154,6 @@ impl<M: Memory> Walker<'_, M> {
     #[inline(always)]
     pub(super) fn slot(&self, base: Addr, slot: isize) -> Walked<Addr> {
         self.memory.pointer(base.words(slot)).ok_or(Cut::Caller)
-    }
-
-    /// An address's distance from the start of the code cache, which is at most 2 GiB.
-    #[inline(always)]
-    pub(super) fn offset(&self, pc: Addr) -> u32 {
-        (pc - self.vm.code.bounds.start) as u32 & u32::MAX >> 1
     }
 
     /// The return barrier, or else an address that no code has.

@@ -1,10 +1,11 @@
 //! The stack walker: safe code over [`Memory`]. It runs in the signal handler, so it neither allocates nor waits.
 //!
-//! A walk has two parts. `top` leads from the interrupted instruction, through `native` code and stubs, to the first
-//! Java frame that is whole. From there `java` goes from call to call, and `frozen` on through a virtual thread's
-//! chunks. Where the way is not certain, the walk ends and says why.
+//! A walk has two parts. `top` leads from the interrupted instruction, through `native` code, stubs and `compiled`
+//! methods, to the first Java frame that is whole. From there `java` goes from call to call, and `frozen` on through a
+//! virtual thread's chunks. Where the way is not certain, the walk ends and says why.
 
 mod cache;
+mod compiled;
 mod dwarf;
 mod frozen;
 mod java;
@@ -16,7 +17,8 @@ mod step;
 mod top;
 
 pub use cache::{NativeRules, Rules, Sites};
-pub use step::Step;
+pub use compiled::has_shape;
+pub use step::{Shape, Spot, Step};
 
 use crate::arch::Registers;
 use crate::hotspot::{Frame, Vm};
@@ -113,6 +115,7 @@ impl<'a, M: Memory> Walker<'a, M> {
     /// If the stack is not whole. The frames so far are good.
     pub fn walk(mut self, registers: Registers, is_own: bool) -> Walked<()> {
         if self.thread != Addr::NULL {
+            self.vm.code.warm(registers.pc);
             self.sites.warm(self.vm.code.bounds.start);
         }
         let sp = registers.sp();
@@ -139,7 +142,7 @@ impl<'a, M: Memory> Walker<'a, M> {
         // Meanwhile the stack holds interpreted frames that are not filled in yet.
         if let Some((pc, caller)) = self.vm.threads.deoptimisation(self.memory, thread) {
             let blob = self.vm.code.find(self.memory, pc).ok_or(Cut::Caller)?;
-            return self.push_compiled(&blob, pc, false).map(|()| Some(caller));
+            return self.push_compiled(&blob, pc, Spot::Any).map(|()| Some(caller));
         }
         Ok(self.vm.threads.anchored(self.memory, thread + self.vm.threads.anchor))
     }

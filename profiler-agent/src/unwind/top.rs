@@ -1,6 +1,5 @@
 //! From the interrupted instruction to the first Java frame that is whole.
 
-use super::cache::Site;
 use super::rule::Rule;
 use super::{Cut, NativeFrames, Step, Walked, Walker};
 use crate::arch::{self, Emulator, Goal, Register, Registers, Stop, frame};
@@ -69,89 +68,31 @@ impl<'a, M: Memory> Walker<'a, M> {
         if !is_first {
             registers.set(Register::THREAD, self.thread.non_null());
         }
-        let is_in_java = is_first && is_own && self.vm.threads.state(self.memory, self.thread) == JavaState::InJava;
+        self.may_read_heap = is_first && is_own && self.vm.threads.state(self.memory, self.thread) == JavaState::InJava;
         if self.vm.code.interpreter.contains(&pc) {
-            self.may_read_heap = is_in_java;
             return self.interpreter(&registers);
         }
-        if let Some(site) = self.known_site(pc).filter(|site| site.is_at_rest) {
-            self.may_read_heap = is_in_java;
-            self.push(Step::Compiled { id: site.id, offset: self.offset(pc) + u32::from(is_first), is_call: false })?;
-            return self.caller(registers.sp(), site.frame_words).map(Next::Java);
+        let site = is_first.then(|| self.known_site(pc)).flatten();
+        if let Some(site) = site.filter(|site| site.is_at_rest) {
+            return self.compiled_again(&registers, site).map(Next::Java);
         }
         if !is_first && (pc == self.vm.code.call_stub_return || pc == self.barrier()) {
             return Ok(Next::Java(settled(&registers)));
         }
         let blob = self.vm.code.find(self.memory, pc).ok_or(Cut::Top)?;
         match blob.kind {
-            BlobKind::Method(id) => self.compiled(&registers, &blob, id, is_first, is_in_java),
+            BlobKind::Method(_) => {
+                self.compiled(&registers, &blob, is_first, is_first && site.is_none()).map(Next::Java)
+            }
             BlobKind::Stub | BlobKind::Upcall => {
+                self.may_read_heap = false;
                 self.push_native(Step::Stub(pc - usize::from(!is_first)))?;
                 self.stub(&registers, &blob).ok_or(Cut::Top)
             }
         }
     }
 
-    fn compiled(
-        &mut self,
-        registers: &Registers,
-        blob: &Blob,
-        id: u32,
-        is_first: bool,
-        is_in_java: bool,
-    ) -> Walked<Next> {
-        let (code, mut pc) = (&self.vm.code, registers.pc);
-        // The wrappers of native methods include those that freeze and thaw.
-        let is_wrapper = !code.is_compiled_java(self.memory, blob);
-        self.may_read_heap = is_in_java && !is_wrapper;
-        if !is_wrapper && code.is_deopt_handler(self.memory, blob, pc) {
-            return Ok(Next::Java(Frame { pc, sp: registers.sp(), fp: Addr::NULL }));
-        }
-        let stubs = code.stubs(self.memory, blob).ok_or(Cut::Top)?;
-        if pc >= stubs {
-            return self.method_stub(registers, blob, stubs).map(Next::Java);
-        }
-        pc = pc + usize::from(is_first);
-        self.push_compiled(blob, pc, false)?;
-        let body = code.body(self.memory, blob).ok_or(Cut::Top)?;
-        let goal = if blob.frame_words == 0 { Goal::Exit } else { Goal::Rest(body) };
-        let caller = self.emulator(registers).run(&(blob.start..blob.end), goal, |emulator, stop| {
-            let sp = emulator.registers.sp();
-            match stop {
-                Stop::Returned => Some(settled(&emulator.registers)),
-                // An aligned stack has no return address on top: then the path has run past a call that throws.
-                Stop::Jumped | Stop::Dispatched { .. } if is_wrapper || !is_aligned(sp) => {
-                    self.after_jump(emulator).as_ref().map(settled)
-                }
-                _ => {
-                    let sp = sp + blob.frame_words * WORD;
-                    let fp = emulator.read(sp.words(-2)).unwrap_or_default();
-                    Some(Frame { pc: emulator.read(sp.words(-1))?, sp, fp })
-                }
-            }
-        });
-        let caller = caller.ok_or(Cut::Top)?;
-        if caller.sp == registers.sp() + blob.frame_words * WORD && registers.pc >= body && !is_wrapper {
-            let site =
-                Site { distance: registers.pc - blob.start, frame_words: blob.frame_words, id, is_at_rest: true };
-            self.sites.put(self.offset(registers.pc), site);
-        }
-        Ok(Next::Java(caller))
-    }
-
-    /// These stubs end in a jump, as a method's entry may. But they run within the method's frame, which is aligned, with
-    /// at most a return address below it.
-    fn method_stub(&mut self, registers: &Registers, blob: &Blob, stubs: Addr) -> Walked<Frame> {
-        let sp = Addr(registers.sp().0.checked_next_multiple_of(frame::ALIGNMENT).ok_or(Cut::Top)?);
-        let call =
-            self.memory.pointer(sp.words(-1)).filter(|pc| sp != registers.sp() && (blob.start..stubs).contains(pc));
-        if let Some(pc) = call {
-            return Ok(Frame { pc, sp, fp: Addr::NULL });
-        }
-        self.push_compiled(blob, registers.pc + 1, false)?;
-        self.caller(sp, blob.frame_words)
-    }
-
+    #[inline(never)]
     fn stub(&self, registers: &Registers, blob: &Blob) -> Option<Next> {
         let code = &self.vm.code;
         self.emulator(registers).run(&(blob.start..blob.end), Goal::Exit, |emulator, stop| {
@@ -182,6 +123,7 @@ impl<'a, M: Memory> Walker<'a, M> {
     }
 
     /// Runs to the next bytecode, or to the end of this one.
+    #[inline(never)]
     fn interpreter(&mut self, registers: &Registers) -> Walked<Next> {
         let interpreter = &self.vm.code.interpreter;
         let mut emulator = self.emulator(registers);
@@ -251,10 +193,10 @@ fn has_frame(registers: &Registers, blob: &Blob) -> bool {
     blob.frame_words > 0 && is_aligned(sp) && end == Some(sp + blob.frame_words * WORD)
 }
 
-fn is_aligned(sp: Addr) -> bool {
+pub(super) fn is_aligned(sp: Addr) -> bool {
     sp.0.is_multiple_of(frame::ALIGNMENT)
 }
 
-fn settled(registers: &Registers) -> Frame {
+pub(super) fn settled(registers: &Registers) -> Frame {
     Frame { pc: registers.pc, sp: registers.sp(), fp: registers.get(Register::FP).unwrap_or_default() }
 }

@@ -2,6 +2,7 @@ import java.lang.invoke.MethodHandle;
 import java.lang.invoke.MethodHandles;
 import java.lang.invoke.MethodType;
 import java.lang.invoke.MutableCallSite;
+import java.nio.charset.StandardCharsets;
 
 /**
  * Has native/stepper.c sample every instruction of each way to call, return, throw and deoptimise, in each tier.
@@ -40,9 +41,15 @@ public class Stepped {
     private static final MethodHandle THROUGH_SITE = SITE.dynamicInvoker();
     private static final MethodHandle[] TARGETS = {SITE.getTarget(), MethodHandles.constant(int.class, 2)};
     static final int[] ROUNDS = {3, 1_000, 20_000};
+    private static final String[] TEXTS = {
+        "a needle", "a text that is long enough for several vectors, a neat near needle and a long needle with its thread",
+        "\u0101 text that is long enough for several vectors, a neat near needle and a long needle with its thread",
+    };
+    private static final String[] PARTS = {"needle", "a long needle with its thread", "\u0101 text", "absent"};
     static volatile Object sink;
     static int[] numbers = new int[64];
     static int flips;
+    static boolean readsText;
 
     static native void prepare();
     static native void begin();
@@ -53,8 +60,11 @@ public class Stepped {
         prepare();
         for (int rounds : ROUNDS) {
             for (int i = 0; i < rounds; i++) {
+                readsText = i % 7 != 0;
                 run(i, false);
             }
+            // In the lower tiers that is only a long loop.
+            readsText = rounds > 10_000;
             begin();
             run(1, false);
             run(2, true);
@@ -64,7 +74,8 @@ public class Stepped {
 
     static int run(int x, boolean surprise) throws Throwable {
         return run_adapters(x) + run_itable(x) + run_vtable(x) + run_catch(x) + run_lock(x) + run_arrays(x) + run_jni(x)
-            + run_handle(x) + run_switch(x) + run_trap(surprise) + run_null(surprise ? null : numbers) + run_stale(surprise);
+            + run_handle(x) + run_switch(x) + (readsText ? run_search(x) + run_text(x) : 0) + run_cast(x) + run_trap(surprise)
+            + run_null(surprise ? null : numbers) + run_stale(surprise);
     }
 
     static int run_adapters(int x) { return run_adapters_slow(x, 1, 2, 3, 4, 5, 6, 7L, 8.0) + 1; }
@@ -127,6 +138,25 @@ public class Stepped {
             case 12: return 4; case 13: return 0; case 14: return 21; case 15: return 34; case 16: return 55; case 17: return 89;
             case 18: return 14; case 19: return 15; case 20: return 17; default: return 19;
         }
+    }
+
+    /** The compiler's code for these keeps words on the stack throughout its loops. */
+    static int run_search(int x) {
+        int sum = TEXTS[x % 3].indexOf("needle") + TEXTS[x % 3].indexOf("long needle with its thread");
+        for (String part : PARTS) {
+            sum += TEXTS[x % 3].indexOf(part);
+        }
+        return sum;
+    }
+
+    static int run_text(int x) {
+        String text = TEXTS[x % 3];
+        return new String(text.toCharArray()).compareTo(text) + text.getBytes(StandardCharsets.ISO_8859_1).length + text.indexOf('w');
+    }
+
+    static int run_cast(int x) {
+        Object any = x % 2 == 0 ? TEXTS[0] : BASES[x % 3];
+        return (any instanceof Shape ? 1 : 0) + (any instanceof CharSequence ? 2 : 0);
     }
 
     /** Leaves compiled code by a branch that was never taken. */

@@ -17,6 +17,12 @@ pub fn follows_system_call(memory: &impl Memory, pc: Addr) -> bool {
     memory.bytes(pc - 2, &mut around).is_some() && around.chunks(2).any(|pair| pair == [0x0f, 0x05])
 }
 
+/// Whether an instruction is the `pop` with which a compiled method drops the last of its frame.
+#[inline]
+pub fn is_pop(memory: &impl Memory, pc: Addr) -> bool {
+    memory.u8(pc) == Some(0x58 | Register::FP.0)
+}
+
 /// The offset of `JavaThread::_cont_entry`, from which the return barrier loads its stack pointer.
 pub fn continuation_entry_offset(memory: &impl Memory, mut barrier: Addr) -> Option<usize> {
     (0..8).find_map(|_| {

@@ -246,7 +246,8 @@ fn extended(map: u8, opcode: u8, own: Register, other: Operand, number: i32) -> 
     let changed = |bits: u16| Operation::Change(bits & !bit(Operand::Register(Register::SP)));
     match (map, opcode) {
         (1, 0x80..=0x8f) => Operation::Branch(number),
-        (1, 0x0b) => Operation::Trap,
+        // HotSpot puts the second after each call in a method that it has deoptimised.
+        (1, 0x0b | 0xff) => Operation::Trap,
         (1, 0x05 | 0x31 | 0xa2) => changed(0b1000_0000_1111),
         (1, 0x2c | 0x2d | 0x40..=0x4f | 0x50 | 0xaf | 0xb6..=0xb8 | 0xbc..=0xbf | 0xc5 | 0xc8..=0xcf | 0xd7)
         | (2, 0xf0..=0xf7)

@@ -38,8 +38,11 @@ pub enum Stop {
 
 /// Enough for the unrolled loops of the hash and cipher stubs.
 const MOST_STEPS: usize = 3000;
-/// Compiled code that moves the stack pointer for a moment moves it back within this many other instructions.
-const RESTING_STEPS: usize = 8;
+/// Compiled code that has moved the stack pointer moves it back within this many other instructions. The search for a
+/// string takes longest.
+const RESTING_STEPS: usize = 120;
+/// The same, where it has moved it for a call.
+const RESTING_STEPS_AFTER_CALL: usize = 8;
 /// Enough for the stubs that save every register.
 const MOST_WRITES: usize = 48;
 
@@ -82,6 +85,8 @@ pub struct Emulator<'a, M> {
     thrower: Option<Addr>,
     /// Whether the path has passed a call, which may be one that never returns.
     pub has_called: bool,
+    /// Whether it begins where a call returns.
+    pub has_returned: bool,
 }
 
 impl<'a, M: Memory> Emulator<'a, M> {
@@ -98,6 +103,7 @@ impl<'a, M: Memory> Emulator<'a, M> {
             last_choice: None,
             thrower: None,
             has_called: false,
+            has_returned: false,
         }
     }
 
@@ -126,7 +132,7 @@ impl<'a, M: Memory> Emulator<'a, M> {
     fn follow(&mut self, code: &Region, goal: Goal, steps: &mut usize) -> Option<Stop> {
         let (is_compiled, mut resting) = (matches!(goal, Goal::Rest(_)), 0);
         // What follows a call that never returns belongs to another path, so the frame is taken as it was at the call.
-        let mut has_called_at_rest = false;
+        let mut has_called_at_rest = is_compiled && self.has_returned;
         loop {
             *steps = steps.checked_sub(1)?;
             let (pc, sp) = (self.registers.pc, self.registers.sp());
@@ -152,9 +158,7 @@ impl<'a, M: Memory> Emulator<'a, M> {
                     return Some(Stop::Dispatched { target, thrower: self.thrower });
                 }
                 Operation::Trap => return None,
-                Operation::Branch(distance)
-                    if !is_compiled && self.takes_branch(pc) && code.contains(&target(distance)) =>
-                {
+                Operation::Branch(distance) if self.takes_branch(pc) && code.contains(&target(distance)) => {
                     self.registers.pc = target(distance);
                 }
                 // A call of the next instruction is a way to push its address.
@@ -163,6 +167,7 @@ impl<'a, M: Memory> Emulator<'a, M> {
                     let thread = self.registers.get(Register::THREAD);
                     self.registers.forget_scratch();
                     self.registers.set(Register::THREAD, thread);
+                    resting = if has_called_at_rest { resting } else { 0 };
                     (self.has_called, has_called_at_rest) = (true, is_compiled);
                 }
                 operation => self.execute(operation)?,
@@ -176,7 +181,8 @@ impl<'a, M: Memory> Emulator<'a, M> {
                 }
                 None => return None,
             }
-            if matches!(goal, Goal::Rest(body) if resting >= RESTING_STEPS && pc >= body) {
+            let enough = if has_called_at_rest { RESTING_STEPS_AFTER_CALL } else { RESTING_STEPS };
+            if matches!(goal, Goal::Rest(body) if resting >= enough && pc >= body) {
                 return Some(Stop::InFrame);
             }
         }
@@ -284,7 +290,7 @@ mod tests {
     /// Each word of the stack holds its own address plus one. Gives the stop, the move of `sp`, and `pc`.
     fn run(code: &[u8], goal: Goal) -> Option<(Stop, isize, Addr)> {
         let stack = (0x8000..0x9000usize).step_by(WORD).flat_map(|address| (address + 1).to_le_bytes()).collect();
-        let memory = Saved(vec![(CODE, [code, &[0x90; 64]].concat()), (Addr(0x8000), stack)]);
+        let memory = Saved(vec![(CODE, [code, &[0x90; 2 * RESTING_STEPS]].concat()), (Addr(0x8000), stack)]);
         let mut registers = Registers::new(CODE, SP);
         registers.set(Register::FP, Some(SP + 0x40));
         let mut emulator = Emulator::new(&memory, &registers, Addr(0x9000));
@@ -304,6 +310,14 @@ mod tests {
         // push rbp; sub rsp, 0x30
         let (stop, moved, _) = run(&[0x55, 0x48, 0x83, 0xec, 0x30], Goal::Rest(CODE + 5)).unwrap();
         assert_eq!((stop, moved), (Stop::InFrame, -0x38));
+    }
+
+    #[test]
+    fn words_that_stay_pushed_through_a_loop_are_not_the_frame() {
+        // again: 30 no-ops; je out; jmp again; out: pop rax; pop rax
+        let code = [&[0x90; 30][..], &[0x74, 0x02, 0xeb, 0xde, 0x58, 0x58]].concat();
+        let (stop, moved, _) = run(&code, Goal::Rest(CODE)).unwrap();
+        assert_eq!((stop, moved), (Stop::InFrame, 16));
     }
 
     #[test]

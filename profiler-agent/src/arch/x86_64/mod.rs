@@ -7,7 +7,7 @@ pub mod frame;
 mod machine;
 mod registers;
 
-pub use code::{continuation_entry_offset, follows_call, follows_system_call, frame_depth};
+pub use code::{continuation_entry_offset, follows_call, follows_system_call, frame_depth, is_pop};
 pub use emulate::{Emulator, Goal, Stop};
 pub use machine::{counter, current_registers, prefetch, prefetch_for_writing, probe, recover_probe, thread_pointer};
 pub use registers::{PRESERVED, Register, Registers};
