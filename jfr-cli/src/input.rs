@@ -73,6 +73,12 @@ impl Input {
         }
     }
 
+    /// Whether it is plain and one chunk, as each file of a JVM's repository is.
+    fn is_one_chunk(&self) -> bool {
+        let plain = self.open().ok().filter(|source| source.container().is_none());
+        plain.is_some_and(|mut source| source.next().is_some_and(|raw| raw.ok().map(|raw| raw.size()) == source.size()))
+    }
+
     fn found(self) -> Self {
         match (self.size(), self) {
             (Some(size), Self::File(path)) => Self::Found { path, size },
@@ -128,8 +134,8 @@ impl fmt::Display for Input {
     }
 }
 
-/// Applies `job` to each input and yields the results in order. Small files are spread over the threads; a large one
-/// runs on the calling thread, from where it can spread its chunks.
+/// Applies `job` to each input and yields the results in order. Small files and single chunks are spread over the
+/// threads; any other runs on the calling thread, from where it can spread its chunks.
 pub fn map_inputs<T: Send + 'static>(
     inputs: Vec<Input>,
     job: impl Fn(&Input) -> T + Send + Sync + 'static,
@@ -139,7 +145,9 @@ pub fn map_inputs<T: Send + 'static>(
     const LEAST: u64 = 4 << 10;
     let (job, alone) = (Arc::new(job), inputs.len() == 1);
     let shared = Arc::clone(&job);
-    let sized = inputs.into_iter().map(move |input| (input.size().filter(|size| !alone && *size < SMALL_FILE), input));
+    let size_as_job =
+        move |input: &Input| input.size().filter(|size| !alone && (*size < SMALL_FILE || input.is_one_chunk()));
+    let sized = inputs.into_iter().map(move |input| (size_as_job(&input), input));
     parallel::map_ordered(
         sized,
         |(size, _)| size.unwrap_or(0).max(LEAST),

@@ -7,7 +7,7 @@ use anyhow::Context;
 
 use crate::Status;
 use crate::filter::{SeenTypes, TypeFilter};
-use crate::input::{Input, Losses, with_folders_searched};
+use crate::input::{Input, Losses, map_inputs, with_folders_searched};
 use crate::output::{self, CANNOT_WRITE, Stdout};
 use crate::print::{Document, Format, Notice, Options};
 use crate::progress::Progress;
@@ -77,18 +77,25 @@ impl Args {
         let seen = RefCell::new(SeenTypes::default());
         let mut status = Status::Success;
 
-        for input in &files {
-            let losses = RefCell::new(Losses::new(input, &progress));
+        let loader = sieve.is_none().then(|| document.loader());
+        let preload = move |input: &Input| {
+            let (load, _) = loader.as_ref().zip(rayon::current_thread_index())?;
+            // A compressed file can hold more than should wait in memory.
+            input.open().ok().filter(|source| source.container().is_none()).map(load)
+        };
+        for (input, preloaded) in map_inputs(files, preload) {
+            let losses = RefCell::new(Losses::new(&input, &progress));
             let notify = |notice: Notice<'_>| match notice {
                 Notice::Lost(error) => losses.borrow_mut().report(error),
                 Notice::Types(metadata) if !self.filter.is_empty() => seen.borrow_mut().add(metadata, &self.filter),
                 Notice::Types(_) => {}
                 Notice::Progress(bytes) => progress.advance(bytes),
             };
-            match (input.open(), &sieve) {
-                (Ok(source), None) => document.print(source, notify).context(CANNOT_WRITE)?,
-                (Ok(source), Some(sieve)) => document.print_sifted(source, sieve, notify)?,
-                (Err(error), _) => notify(Notice::Lost(&error)),
+            match (preloaded.ok_or_else(|| input.open()), &sieve) {
+                (Ok(file), _) => document.print_preloaded(file, notify).context(CANNOT_WRITE)?,
+                (Err(Ok(source)), None) => document.print(source, notify).context(CANNOT_WRITE)?,
+                (Err(Ok(source)), Some(sieve)) => document.print_sifted(source, sieve, notify)?,
+                (Err(Err(error)), _) => notify(Notice::Lost(&error)),
             }
             status = status.max(losses.into_inner().finish());
         }

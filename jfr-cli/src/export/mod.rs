@@ -10,6 +10,7 @@ pub mod otlp;
 #[cfg(feature = "parquet")]
 pub mod parquet;
 pub mod pprof;
+mod protobuf;
 mod symbols;
 
 use std::io::{BufWriter, Write};

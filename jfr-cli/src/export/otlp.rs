@@ -1,6 +1,6 @@
 //! OpenTelemetry profiles (`v1development`). The message has the bytes of an `ExportProfilesServiceRequest`.
 
-use std::io::{self, Write};
+use std::io::{self, BufWriter, Write};
 
 use foldhash::fast::RandomState;
 use indexmap::{IndexMap, IndexSet};
@@ -8,9 +8,18 @@ use opentelemetry_proto::tonic::common::v1::any_value::Value;
 use opentelemetry_proto::tonic::common::v1::{AnyValue, InstrumentationScope};
 use opentelemetry_proto::tonic::profiles::v1development as otlp;
 use prost::Message;
+use rayon::prelude::*;
 
+use super::protobuf::{LocationNumbers, key, push_bytes, push_number};
 use super::symbols::{Strings, Symbols, signed, type_names};
-use crate::profile::{Profile, Profiles, Sample};
+use crate::profile::{Id, Profile, Profiles, Sample, Tables};
+
+const DICTIONARY: u8 = key(2, true);
+const STACK_TABLE: u8 = key(7, true);
+const STACK_LOCATIONS: u8 = key(1, true);
+
+/// So many stacks are encoded by one thread at a time.
+const BLOCK: usize = 4096;
 
 /// An attribute's value.
 #[derive(Clone, Copy, PartialEq, Eq, Hash)]
@@ -30,9 +39,34 @@ fn table<T: Default>(entries: impl IntoIterator<Item = T>) -> Vec<T> {
     std::iter::once(T::default()).chain(entries).collect()
 }
 
+/// For each block of stacks: their entries in the dictionary, and where each ends.
+fn encode_stacks(tables: &Tables, numbers: &LocationNumbers) -> Vec<(Vec<u8>, Vec<usize>)> {
+    let encode = |first: usize| {
+        let [mut bytes, mut stack, mut scratch] = [const { Vec::new() }; 3];
+        let mut encode = |index| {
+            stack.clear();
+            push_bytes(
+                &mut stack,
+                STACK_LOCATIONS,
+                numbers.packed(&tables.stacks[Id::new(index)].frames, &mut scratch),
+            );
+            push_bytes(&mut bytes, STACK_TABLE, &stack);
+            bytes.len()
+        };
+        let ends = (first..tables.stacks.len().min(first + BLOCK)).map(&mut encode).collect();
+        (bytes, ends)
+    };
+    (0..tables.stacks.len()).into_par_iter().step_by(BLOCK).map(encode).collect()
+}
+
 pub fn write(out: &mut dyn Write, profiles: &Profiles, profile: &Profile) -> io::Result<()> {
     let tables = &profiles.tables;
     let Symbols { mut strings, functions, locations, frames, no_stack, samples } = Symbols::new(tables, profile);
+    let blocks = encode_stacks(tables, &LocationNumbers::new(frames, no_stack));
+    let encoded = |index: usize| {
+        let ((bytes, ends), nth) = (&blocks[index / BLOCK], index % BLOCK);
+        &bytes[nth.checked_sub(1).map_or(0, |before| ends[before])..ends[nth]]
+    };
     let (mut stacks, mut links, mut attributes) = Default::default();
 
     // Stacks that differ only in how their frames ran are one here, and so are their samples.
@@ -41,9 +75,7 @@ pub fn write(out: &mut dyn Write, profiles: &Profiles, profile: &Profile) -> io:
     for Sample { key, value, .. } in samples {
         let stack_number = &mut stack_numbers[key.stack.index()];
         if *stack_number == 0 {
-            let stack = &tables[key.stack].frames;
-            let numbers = stack.iter().map(|frame| frames[frame.index()]).chain(stack.is_empty().then_some(no_stack));
-            *stack_number = number(&mut stacks, Vec::from_iter(numbers.map(u32::cast_signed)));
+            *stack_number = number(&mut stacks, encoded(key.stack.index()));
         }
         let thread = key.thread.map(|id| &tables[id]);
         let name = |id: Option<_>| id.map(|id| Attribute::Text(&tables.names[id]));
@@ -100,7 +132,7 @@ pub fn write(out: &mut dyn Write, profiles: &Profiles, profile: &Profile) -> io:
         function_table: table(functions.into_iter().map(function)),
         link_table: std::iter::once(0).chain(links).map(link).collect(),
         attribute_table: table(attributes.into_iter().map(|(key, value)| attribute(key, value, &mut strings))),
-        stack_table: table(stacks.into_iter().map(|location_indices| otlp::Stack { location_indices })),
+        stack_table: table([]),
         string_table: strings.into_list(),
     };
     let scope = InstrumentationScope {
@@ -110,7 +142,14 @@ pub fn write(out: &mut dyn Write, profiles: &Profiles, profile: &Profile) -> io:
     };
     let scope_profiles = vec![otlp::ScopeProfiles { scope: Some(scope), profiles: vec![own], ..Default::default() }];
     let resource_profiles = vec![otlp::ResourceProfiles { scope_profiles, ..Default::default() }];
-    out.write_all(&otlp::ProfilesData { resource_profiles, dictionary: Some(dictionary) }.encode_to_vec())
+    let (mut start, dictionary) =
+        (otlp::ProfilesData { resource_profiles, dictionary: None }.encode_to_vec(), dictionary.encode_to_vec());
+    // The stacks are the dictionary's last field.
+    let pieces = std::iter::once(&dictionary[..]).chain(stacks.iter().copied());
+    push_number(&mut start, DICTIONARY, pieces.clone().map(|piece| piece.len() as u64).sum());
+    let mut out = BufWriter::with_capacity(256 << 10, out);
+    std::iter::once(&start[..]).chain(pieces).try_for_each(|piece| out.write_all(piece))?;
+    out.flush()
 }
 
 fn attribute(key: &str, value: Attribute<'_>, strings: &mut Strings) -> otlp::KeyValueAndUnit {

@@ -7,7 +7,7 @@ use prost::Message;
 use rayon::prelude::*;
 
 use super::gzip::{self, Block};
-use super::push_varint;
+use super::protobuf::{LocationNumbers, key, push_bytes, push_number};
 use super::symbols::{Symbols, signed, type_names};
 use crate::profile::{self, Profiles, Sample, Unit};
 
@@ -36,14 +36,12 @@ struct Profile {
     default_sample_type: u32,
 }
 
-/// Samples are most of a profile, and prost would measure each of their numbers three times. These are the keys of
-/// their fields: the field's number, and whether a length or a varint follows.
-const SAMPLE: u8 = 2 << 3 | 2;
-const SAMPLE_LOCATIONS: u8 = 1 << 3 | 2;
-const SAMPLE_VALUE: u8 = 2 << 3;
-const SAMPLE_LABEL: u8 = 3 << 3 | 2;
-const LABEL_KEY: u8 = 1 << 3;
-const LABEL_TEXT: u8 = 2 << 3;
+const SAMPLE: u8 = key(2, true);
+const SAMPLE_LOCATIONS: u8 = key(1, true);
+const SAMPLE_VALUE: u8 = key(2, false);
+const SAMPLE_LABEL: u8 = key(3, true);
+const LABEL_KEY: u8 = key(1, false);
+const LABEL_TEXT: u8 = key(2, false);
 
 #[derive(Clone, Copy, Message)]
 struct ValueType {
@@ -123,9 +121,7 @@ pub fn write(out: &mut dyn Write, profiles: &Profiles, profile: &profile::Profil
     let texts: Vec<_> = texts.collect();
 
     let values = sample_type.len();
-    let scratch = &mut Vec::new();
-    let varints: Vec<_> = frames.into_iter().map(|number| varint(number, scratch)).collect();
-    let no_stack = varint(no_stack, scratch);
+    let numbers = LocationNumbers::new(frames, no_stack);
     let encode_samples = |block: usize| {
         let [mut bytes, mut sample, mut label, mut ids] = [const { Vec::new() }; 4];
         let samples = &samples[block..samples.len().min(block + SAMPLES_IN_BLOCK)];
@@ -134,16 +130,8 @@ pub fn write(out: &mut dyn Write, profiles: &Profiles, profile: &profile::Profil
         black_box(stacks.iter().flat_map(|stack| stack.iter().step_by(16)).fold(0, |all, frame| all ^ frame.index()));
         bytes.reserve(stacks.iter().map(|stack| 2 * stack.len() + 32).sum());
         for ((Sample { count, value, .. }, stack), texts) in samples.iter().zip(stacks).zip(&texts[block..]) {
-            // Whole words are copied and then overwritten in part, since the lengths cannot be predicted.
-            ids.resize(ids.len().max((stack.len() + 1) * size_of::<u64>()), 0);
-            let put = |length: usize, varint: u64| {
-                ids[length..length + 8].copy_from_slice(&varint.to_le_bytes());
-                length + (varint >> 56) as usize
-            };
-            let own = stack.iter().map(|frame| varints[frame.index()]);
-            let length = own.chain(stack.is_empty().then_some(no_stack)).fold(0, put);
             sample.clear();
-            push_bytes(&mut sample, SAMPLE_LOCATIONS, &ids[..length]);
+            push_bytes(&mut sample, SAMPLE_LOCATIONS, numbers.packed(stack, &mut ids));
             for number in &[*count, *value][..values] {
                 push_number(&mut sample, SAMPLE_VALUE, signed(*number) as u64);
             }
@@ -183,23 +171,4 @@ pub fn write(out: &mut dyn Write, profiles: &Profiles, profile: &profile::Profil
         || (0..samples.len()).into_par_iter().step_by(SAMPLES_IN_BLOCK).map(encode_samples).collect(),
     );
     gzip::write(out, rest.into_iter().chain(samples))
-}
-
-/// A number's varint in the low bytes of a word, and its length in the highest.
-fn varint(number: u32, bytes: &mut Vec<u8>) -> u64 {
-    bytes.clear();
-    push_varint(bytes, number.into());
-    bytes.iter().rev().fold(0, |word, byte| word << 8 | u64::from(*byte)) | (bytes.len() as u64) << 56
-}
-
-#[inline]
-fn push_number(message: &mut Vec<u8>, key: u8, number: u64) {
-    message.push(key);
-    push_varint(message, number);
-}
-
-#[inline]
-fn push_bytes(message: &mut Vec<u8>, key: u8, content: &[u8]) {
-    push_number(message, key, content.len() as u64);
-    message.extend_from_slice(content);
 }

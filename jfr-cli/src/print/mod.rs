@@ -83,6 +83,13 @@ pub enum Notice<'a> {
     Progress(u64),
 }
 
+/// All the chunks of a source.
+pub(crate) struct Preloaded(Vec<Loaded>);
+
+fn load(source: &mut Source, options: Arc<Options>) -> impl Iterator<Item = Loaded> {
+    source.map_decoded(move |decoded| Part::load(decoded.chunk, decoded.stored, &options, None))
+}
+
 /// The output of one or more sources. JSON and XML make one document of them all.
 pub struct Document<W> {
     options: Arc<Options>,
@@ -103,10 +110,17 @@ impl<W: Write> Document<W> {
     /// If the output cannot be written.
     pub fn print(&mut self, mut source: Source, notify: impl Fn(Notice<'_>)) -> io::Result<()> {
         let options = Arc::clone(&self.options);
-        self.print_parts(
-            source.map_decoded(move |decoded| Part::load(decoded.chunk, decoded.stored, &options, None)),
-            notify,
-        )
+        self.print_parts(load(&mut source, options), notify)
+    }
+
+    /// For a worker, which then loads a file while those before it are printed.
+    pub(crate) fn loader(&self) -> impl Fn(Source) -> Preloaded + Send + Sync + use<W> {
+        let options = Arc::clone(&self.options);
+        move |mut source| Preloaded(load(&mut source, Arc::clone(&options)).collect())
+    }
+
+    pub(crate) fn print_preloaded(&mut self, file: Preloaded, notify: impl Fn(Notice<'_>)) -> io::Result<()> {
+        self.print_parts(file.0.into_iter(), notify)
     }
 
     /// Prints only the events that pass the sieve.

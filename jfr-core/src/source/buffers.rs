@@ -8,9 +8,14 @@ use memmap2::MmapMut;
 const HUGE_PAGE: usize = 2 << 20;
 /// Idle buffers beyond this many bytes are given back to the system, all but the last.
 const IDLE_BYTES: usize = 48 << 20;
+/// So much is kept for the next file when one is done. Else a folder takes three times as long as one file of its size.
+const SPARE_BYTES: usize = 32 << 20;
 
+static SPARE: Idle = Idle(Mutex::new(Vec::new()));
+
+/// The buffers of one file.
 #[derive(Clone, Default)]
-pub(super) struct Buffers(Arc<Mutex<Vec<MmapMut>>>);
+pub(super) struct Buffers(Arc<Idle>);
 
 impl Buffers {
     /// Below this size the allocator does as well.
@@ -18,20 +23,42 @@ impl Buffers {
 
     /// `len` bytes of any content.
     pub fn take(&self, len: usize) -> io::Result<Buffer> {
-        let mut idle = self.idle();
+        let memory = self.0.take(len).or_else(|| SPARE.take(len)).map_or_else(|| allocate(len), Ok)?;
+        Ok(Buffer { memory: Some(memory), len, home: self.clone() })
+    }
+}
+
+#[derive(Default)]
+struct Idle(Mutex<Vec<MmapMut>>);
+
+impl Idle {
+    fn take(&self, len: usize) -> Option<MmapMut> {
+        let mut idle = self.list();
         let fitting = idle.iter().position(|memory| memory.len() >= len);
         // Where none fits, one that is too small makes room for its successor.
         let reused = fitting.or((!idle.is_empty()).then_some(0)).map(|position| idle.swap_remove(position));
         drop(idle);
-        let memory = match reused.filter(|memory| memory.len() >= len) {
-            Some(memory) => memory,
-            None => allocate(len)?,
-        };
-        Ok(Buffer { memory: Some(memory), len, home: self.clone() })
+        reused.filter(|memory| memory.len() >= len)
     }
 
-    fn idle(&self) -> MutexGuard<'_, Vec<MmapMut>> {
+    /// Frees it unless less than `bytes` are idle.
+    fn keep_below(&self, bytes: usize, memory: MmapMut) {
+        let mut idle = self.list();
+        if idle.iter().map(|memory| memory.len()).sum::<usize>() < bytes {
+            idle.push(memory);
+        }
+    }
+
+    fn list(&self) -> MutexGuard<'_, Vec<MmapMut>> {
         self.0.lock().unwrap_or_else(PoisonError::into_inner)
+    }
+}
+
+impl Drop for Idle {
+    fn drop(&mut self) {
+        for memory in self.list().drain(..) {
+            SPARE.keep_below(SPARE_BYTES.saturating_sub(memory.len()), memory);
+        }
     }
 }
 
@@ -68,9 +95,8 @@ impl AsMut<[u8]> for Buffer {
 
 impl Drop for Buffer {
     fn drop(&mut self) {
-        let mut idle = self.home.idle();
-        if idle.iter().map(|memory| memory.len()).sum::<usize>() < IDLE_BYTES {
-            idle.extend(self.memory.take());
+        if let Some(memory) = self.memory.take() {
+            self.home.0.keep_below(IDLE_BYTES, memory);
         }
     }
 }
