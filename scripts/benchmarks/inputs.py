@@ -54,6 +54,14 @@ def tiny_chunks() -> Path:
     return made("chunks.jfr", lambda path: output(TOOL, "merge", *small_files(), "--output", path))
 
 
+def one_file_a_chunk(plain: Path) -> list[Path]:
+    def split(folder: Path) -> None:
+        folder.mkdir()
+        output(TOOL, "disassemble", "--max-chunks", "1", "--output", folder, plain)
+
+    return sorted(made(f"{plain.stem}-chunks", split).iterdir())
+
+
 def packed(plain: Path) -> Path:
     def pack(path: Path) -> None:
         with path.open("wb") as file:
@@ -75,6 +83,7 @@ ALL: dict[str, Callable[[], Input]] = {
     "javac": lambda: single(one_chunk()),
     "chunks": lambda: single(tiny_chunks()),
     "files": lambda: Input(tiny_chunks(), small_files()),
+    "folder": lambda: Input(recorded("service", 100), one_file_a_chunk(recorded("service", 100))),
     "gzip": lambda: Input(recorded("service", 100), [packed(recorded("service", 100))]),
     "pipe": lambda: Input(recorded("service", 100), [Path("-")], is_piped=True),
     "deep": lambda: single(recorded("deep", 100)),

@@ -35,6 +35,7 @@ JOBS = {
     "metadata": Job("metadata IN", "metadata IN"),
     "view": Job("view hot-methods IN", "view hot-methods IN"),
     "query": Job("query SELECT_COUNT(*)_FROM_ExecutionSample_GROUP_BY_sampledThread IN", "view hot-methods IN"),
+    "snapshot": Job("snapshot IN", "print IN", takes_many=False, most_megabytes=200),
     "dump": Job("dump IN", "summary IN", takes_many=False),
     "scrub": Job(SCRUB, SCRUB, takes_many=False),
     "secrets": Job("scrub --secrets IN out.jfr", SCRUB, takes_many=False),

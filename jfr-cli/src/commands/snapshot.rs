@@ -1,12 +1,14 @@
 //! `jfrtool snapshot`
 
-use std::io::{self, Read, Write};
+use std::fmt::Display;
+use std::io::{self, BufWriter, Read, Write};
+use std::mem::ManuallyDrop;
 use std::path::{Path, PathBuf};
 use std::time::Duration;
 
 use anyhow::{Context, bail};
 use jfr_core::Reader;
-use jfr_validate::snapshot::{HEADER, Snapshot};
+use jfr_validate::snapshot::Snapshot;
 use similar::TextDiff;
 
 use crate::files::{Staged, open_text};
@@ -75,24 +77,25 @@ impl Args {
 
     pub fn run(self) -> anyhow::Result<Status> {
         let (file, golden) = self.paths()?;
-        let text =
-            file.open().and_then(|source| self.snapshot().of(Reader::new(source))).with_context(|| file.to_string())?;
-        if text.trim_end() == HEADER {
+        let taken = file.open().and_then(|source| self.snapshot().take(Reader::new(source)));
+        // Freeing each line would only delay the exit.
+        let taken = ManuallyDrop::new(taken.with_context(|| file.to_string())?);
+        if taken.is_empty() {
             output::complain("no event matches, so the snapshot is empty");
         }
-        let (shown, status) = match golden {
-            None => (text, Status::Success),
+        let (shown, status): (&dyn Display, _) = match golden {
+            None => (&*taken, Status::Success),
             Some(golden) if self.update.is_some() => {
                 let staged = Staged::create(golden, &[&file])?;
-                staged.file()?.write_all(text.as_bytes()).context(CANNOT_WRITE)?;
+                write(staged.file()?, &*taken).context(CANNOT_WRITE)?;
                 return staged.publish().map(|()| Status::Success);
             }
-            Some(golden) => match difference(golden, &file, &text)? {
-                Some(diff) => (diff, Status::Failure),
+            Some(golden) => match difference(golden, &file, &taken.to_string())? {
+                Some(diff) => (&{ diff }, Status::Failure),
                 None => return Ok(Status::Success),
             },
         };
-        let written = Stdout::open().and_then(|mut out| out.write_all(shown.as_bytes()));
+        let written = Stdout::open().and_then(|out| write(out, shown));
         written.or_else(|error| if is_closed_pipe(&error) { Ok(()) } else { Err(error) }).context(CANNOT_WRITE)?;
         if status == Status::Failure {
             output::complain("the recording differs from the golden file; if that is meant, add --update");
@@ -106,6 +109,11 @@ impl Args {
         let snapshot = self.stack_depth.into_iter().fold(snapshot, Snapshot::stack_depth);
         if self.shape { snapshot.shape_only() } else { snapshot }
     }
+}
+
+fn write(out: impl Write, text: &dyn Display) -> io::Result<()> {
+    let mut out = BufWriter::with_capacity(256 << 10, out);
+    write!(out, "{text}").and_then(|()| out.flush())
 }
 
 fn difference(path: &Path, file: &Input, text: &str) -> anyhow::Result<Option<String>> {

@@ -12,10 +12,11 @@
 
 mod events;
 mod names;
+mod stacks;
 mod threads;
 mod types;
 
-use std::collections::BTreeMap;
+use std::fmt;
 use std::path::Path;
 
 use jfr_core::model::names::{matches, names_type};
@@ -23,7 +24,7 @@ use jfr_core::model::{Field, Type};
 use jfr_core::{Chunk, Reader, Result};
 
 use threads::Threads;
-use types::Types;
+use types::{Declared, Types};
 
 /// The first line. The number changes whenever the same recording would give another text.
 pub const HEADER: &str = "jfr snapshot 1";
@@ -93,24 +94,30 @@ impl Snapshot {
     ///
     /// # Errors
     /// If the reader or an event gives one.
-    pub fn of(&self, mut reader: Reader) -> Result<String> {
+    pub fn of(&self, reader: Reader) -> Result<String> {
+        self.take(reader).map(|taken| taken.to_string())
+    }
+
+    /// The same, to be written out. The text of a large recording takes many times the memory that this does.
+    ///
+    /// # Errors
+    /// As for [`of`](Self::of).
+    pub fn take(&self, mut reader: Reader) -> Result<Taken> {
         let (mut types, mut threads) = (Types::default(), Threads::default());
         let options = self.clone();
         for part in reader.map_chunks(move |chunk| options.of_chunk(&chunk)) {
-            let (more_types, more_threads) = part??;
-            types.merge(more_types);
+            let (declared, more_threads) = part??;
+            types.add(declared, self);
             threads.merge(more_threads);
         }
-        let mut text = format!("{HEADER}\n");
-        types.write(&mut text, self.shape_only);
-        threads.write(&mut text);
-        Ok(text)
+        let mut declarations = String::new();
+        types.write(&mut declarations, self.shape_only);
+        Ok(Taken { declarations, threads })
     }
 
-    fn of_chunk(&self, chunk: &Chunk) -> Result<(Types, Threads)> {
-        let types = Types::of(chunk, self);
+    fn of_chunk(&self, chunk: &Chunk) -> Result<(Declared, Threads)> {
         let threads = if self.shape_only { Threads::default() } else { Threads::of(chunk, self)? };
-        Ok((types, threads))
+        Ok((Declared::of(chunk), threads))
     }
 
     fn shows_type(&self, ty: &Type) -> bool {
@@ -127,5 +134,21 @@ impl Snapshot {
     }
 }
 
-/// Lines with how often each occurs.
-type Counted = BTreeMap<String, u64>;
+/// The snapshot of one recording. Its text is what it [displays](fmt::Display).
+pub struct Taken {
+    declarations: String,
+    threads: Threads,
+}
+
+impl Taken {
+    /// Whether it has only its first line.
+    pub fn is_empty(&self) -> bool {
+        self.declarations.is_empty()
+    }
+}
+
+impl fmt::Display for Taken {
+    fn fmt(&self, out: &mut fmt::Formatter<'_>) -> fmt::Result {
+        write!(out, "{HEADER}\n{}{}", self.declarations, self.threads)
+    }
+}

@@ -5,24 +5,30 @@ use std::sync::LazyLock;
 
 use regex_lite::Regex;
 
-/// Each pattern's first group stays.
-static GENERATED: LazyLock<[(Regex, &str); 4]> = LazyLock::new(|| {
+/// Texts of which a match holds one, the pattern, and its replacement. Each pattern's first group stays.
+static GENERATED: LazyLock<[(&[&str], Regex, &str); 4]> = LazyLock::new(|| {
     [
         // Lambdas and other hidden classes: `$$Lambda$7/0x0008.123`, `$$Lambda+0x0008/123`, `LambdaForm$MH/0x0008`.
-        (r"(\$\$Lambda|LambdaForm\$[A-Z]+|\$\$InjectedInvoker)(\$\d+)?([./+](0x[0-9a-fA-F]+|\d+))*", "$1"),
-        (r"(\$Proxy|jdk[./]proxy|Generated\w*Accessor)\d+", "${1}#"),
-        (r"(0x)[0-9a-fA-F]{8,}([./]\d+)?", "${1}#"),
+        (
+            &["$$", "LambdaForm$"][..],
+            r"(\$\$Lambda|LambdaForm\$[A-Z]+|\$\$InjectedInvoker)(\$\d+)?([./+](0x[0-9a-fA-F]+|\d+))*",
+            "$1",
+        ),
+        (&["$Proxy", "proxy", "Accessor"], r"(\$Proxy|jdk[./]proxy|Generated\w*Accessor)\d+", "${1}#"),
+        (&["0x"], r"(0x)[0-9a-fA-F]{8,}([./]\d+)?", "${1}#"),
         // `Object.toString`, after a class's name.
-        (r"([A-Z][\w$#]*;?@|\[[A-Z]@)[0-9a-f]{5,8}\b", "${1}#"),
+        (&["@"], r"([A-Z][\w$#]*;?@|\[[A-Z]@)[0-9a-f]{5,8}\b", "${1}#"),
     ]
-    .map(|(pattern, replacement)| (Regex::new(pattern).expect("the pattern is well formed"), replacement))
+    .map(|(clues, pattern, replacement)| (clues, Regex::new(pattern).expect("the pattern is well formed"), replacement))
 });
 
 pub(super) fn normalized(text: &str) -> Cow<'_, str> {
     let mut text = Cow::Borrowed(text);
-    if text.contains(['$', '@']) || ["0x", "proxy", "Accessor"].iter().any(|mark| text.contains(mark)) {
-        for (pattern, replacement) in GENERATED.iter() {
-            text = pattern.replace_all(&text, *replacement).into_owned().into();
+    for (clues, pattern, replacement) in GENERATED.iter() {
+        if clues.iter().any(|clue| text.contains(clue))
+            && let Cow::Owned(changed) = pattern.replace_all(&text, *replacement)
+        {
+            text = changed.into();
         }
     }
     text
@@ -36,7 +42,10 @@ pub(super) fn without_numbers(name: &str) -> String {
 }
 
 /// One line of plain text, the same under every version of Unicode.
-pub(super) fn escaped(text: &str) -> String {
+pub(super) fn escaped(text: &str) -> Cow<'_, str> {
+    if text.bytes().fold(true, |all, byte| all & (b' '..=b'~').contains(&byte) & (byte != b'"') & (byte != b'\\')) {
+        return text.into();
+    }
     let mut line = String::with_capacity(text.len());
     for c in text.chars() {
         if c.is_control() || matches!(c, '"' | '\\' | '\u{2028}' | '\u{2029}') {
@@ -45,7 +54,7 @@ pub(super) fn escaped(text: &str) -> String {
             line.push(c)
         }
     }
-    line
+    line.into()
 }
 
 #[cfg(test)]

@@ -1,35 +1,50 @@
 //! The snapshot's list of event types.
 
 use std::collections::BTreeMap;
+use std::sync::Arc;
 
+use foldhash::HashSet;
 use jfr_core::Chunk;
-use jfr_core::model::{DataUnit, Field, Metadata, Primitive, Unit};
+use jfr_core::model::{DataUnit, Field, Metadata, Primitive, TypeId, Unit};
 
 use super::Snapshot;
 use super::names::escaped;
 
-/// By name and fields: whether there are events.
+/// What a chunk declares, and the types of its records.
+pub(super) struct Declared(Arc<Metadata>, Vec<TypeId>);
+
+impl Declared {
+    pub fn of(chunk: &Chunk) -> Self {
+        Self(Arc::clone(chunk.metadata()), chunk.tallies().iter().map(|tally| tally.type_id).collect())
+    }
+}
+
 #[derive(Default)]
-pub(super) struct Types(BTreeMap<(String, String), bool>);
+pub(super) struct Types {
+    /// By name and fields: whether there are events.
+    all: BTreeMap<(String, String), bool>,
+    /// The last chunk's types, and those of them that are entered with events. The next mostly has the same.
+    last: Option<(Arc<Metadata>, HashSet<TypeId>)>,
+}
 
 impl Types {
-    pub fn of(chunk: &Chunk, options: &Snapshot) -> Self {
-        let (metadata, mut types) = (chunk.metadata(), Self::default());
-        let present: foldhash::HashSet<_> = chunk.tallies().iter().map(|tally| tally.type_id).collect();
-        for ty in metadata.event_types().filter(|ty| options.shows_type(ty)) {
-            let fields = ty.fields().iter().map(|field| declaration(metadata, field)).collect();
-            *types.0.entry((escaped(ty.name()), fields)).or_default() |= present.contains(&ty.id());
+    pub fn add(&mut self, Declared(metadata, mut present): Declared, options: &Snapshot) {
+        let last = self.last.take().filter(|(last, _)| Arc::ptr_eq(last, &metadata));
+        let is_known = last.is_some();
+        let mut entered = last.map(|(_, entered)| entered).unwrap_or_default();
+        present.retain(|id| entered.insert(*id));
+        if !is_known || !present.is_empty() {
+            for ty in metadata.event_types().filter(|ty| options.shows_type(ty)) {
+                let fields = ty.fields().iter().map(|field| declaration(&metadata, field)).collect();
+                *self.all.entry((escaped(ty.name()).into(), fields)).or_default() |= entered.contains(&ty.id());
+            }
         }
-        types
-    }
-
-    pub fn merge(&mut self, other: Self) {
-        other.0.into_iter().for_each(|(ty, occurs)| *self.0.entry(ty).or_default() |= occurs);
+        self.last = Some((metadata, entered));
     }
 
     /// Types without events belong to the shape, but would bury a list of events.
     pub fn write(&self, text: &mut String, with_unused: bool) {
-        for ((name, fields), occurs) in self.0.iter().filter(|(_, occurs)| **occurs || with_unused) {
+        for ((name, fields), occurs) in self.all.iter().filter(|(_, occurs)| **occurs || with_unused) {
             *text += &format!("\ntype {name}{}\n{fields}", if *occurs { "" } else { " (no events)" });
         }
     }
