@@ -27,6 +27,26 @@ fn a_command_that_takes_several_recordings_takes_a_folder() {
 }
 
 #[test]
+fn files_that_are_read_side_by_side_give_what_each_gives_alone() {
+    let folder = TempDir::new().unwrap();
+    // Large chunks, a smaller one that gets their buffer, a file of two, and a cut one.
+    let [large, larger, small] = [300_000, 400_000, 30_000].map(|events| crate::query::many(0, events, "a"));
+    assert!(large.len() > 4 << 20);
+    let contents = [&large[..], &larger, &small, &[&small[..], &large].concat(), &large[..large.len() - 9]];
+    let files = (0..).zip(contents).map(|(nth, bytes)| {
+        let file = folder.path().join(format!("{nth}.jfr"));
+        fs::write(&file, bytes).map(|()| file).unwrap()
+    });
+    let files: Vec<_> = files.collect();
+    for line in ["validate", "print --stack-depth 0"] {
+        let (together, alone) = (run_on(line, text(folder.path())), files.iter().map(|file| run_on(line, text(file))));
+        let (out, err): (String, String) = alone.map(|run| (run.out, run.err)).unzip();
+        assert!(together.out == out, "{line}");
+        assert_eq!((together.status, together.err), (1, err), "{line}");
+    }
+}
+
+#[test]
 fn a_range_of_time_ends_with_to_or_until() {
     for line in ["print", "view types", "flame --output -"] {
         let [all, to, until] =

@@ -328,7 +328,7 @@ fn no_defect_stops_a_query() {
 }
 
 /// A chunk of `count` events whose `size` runs through 0 to 999 in no order, and whose `path` counts them from `first`.
-fn many(first: u64, count: u64, extra_field: &str) -> Vec<u8> {
+pub fn many(first: u64, count: u64, extra_field: &str) -> Vec<u8> {
     use jfr_core::schema::{FieldDef, TypeDef};
     use jfr_core::write::Frame;
 

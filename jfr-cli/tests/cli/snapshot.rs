@@ -1,5 +1,7 @@
 //! `snapshot`, and the golden file of `testdata/java/Demo.java`.
 
+use jfr_core::schema::TypeDef;
+use jfr_core::write::{Frame, Options};
 use jfr_testdata::assemble::{Chunk, stack};
 use jfr_testdata::{fields, jdk};
 
@@ -64,4 +66,27 @@ fn the_shape_is_the_same_whatever_was_sampled() {
     let [one, other] = [Chunk::at(0).bytes(), [other.bytes(), Chunk::at(1).bytes()].concat()];
     assert_ne!(output_for(&["snapshot"], &one), output_for(&["snapshot"], &other));
     assert_eq!(output_for(&["snapshot", "--shape"], &one), output_for(&["snapshot", "--shape"], &other));
+}
+
+#[test]
+fn lines_are_sorted_and_counted_by_their_whole_text_across_chunks() {
+    let chunk = |stacks: &[&[(&str, i32)]]| {
+        let mut writer = Options::default().open(Vec::new()).unwrap();
+        let ty = writer.define(TypeDef::event("app.Call").stack_trace()).unwrap();
+        let (class, now) = (writer.class("A").unwrap(), writer.now());
+        for stack in stacks {
+            let methods: Vec<_> = stack.iter().map(|(name, _)| writer.method(&class, name, "()V").unwrap()).collect();
+            let frames: Vec<_> =
+                methods.iter().zip(*stack).map(|(method, (_, line))| Frame::new(method, *line)).collect();
+            let stack = writer.stack(&frames, false).unwrap();
+            writer.event(&ty).put(now).put(&stack).commit().unwrap();
+        }
+        writer.finish().unwrap()
+    };
+    let first = chunk(&[&[("b", 1)], &[("a", 12)], &[("a", 1), ("z", 1)]]);
+    let second = chunk(&[&[("a", 1), ("z", 1)], &[("a", 1)], &[]]);
+    let text = output_for(&["snapshot"], &[first, second].concat()).replace("\n    at ", " < ");
+    let lines: Vec<_> = text.lines().skip_while(|line| *line != "no thread (sorted)").skip(1).map(str::trim).collect();
+    let stacks = ["app.Call", "app.Call < A.a():1", "2x app.Call < A.a():1 < A.z():1", "app.Call < A.a():12"];
+    assert_eq!(lines, [&stacks[..], &["app.Call < A.b():1"]].concat());
 }

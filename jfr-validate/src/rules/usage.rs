@@ -2,7 +2,7 @@
 //!
 //! This pass runs only for a chunk in which the quick passes met something suspicious.
 
-use foldhash::HashSet;
+use foldhash::{HashMap, HashSet};
 use jfr_core::model::{Annotation, ChunkOffset, ConstantId, Field, Known, Metadata, Role, Type, TypeIndex};
 use jfr_core::read::{Array, Class, ClassLoader, Constant, Frame, Method, Observer, StackTrace};
 use jfr_core::{Chunk, Event, Object, Value};
@@ -111,8 +111,9 @@ struct Walk<'a, 'f> {
     lost: Option<Suspect>,
     /// Constants, by offset; and whether as an event's stack, which prints differently.
     seen: HashSet<(ChunkOffset, bool)>,
-    /// A defect is reported once, at its nearest reach.
-    reported: HashSet<(&'static str, ChunkOffset, TypeIndex)>,
+    /// A defect is reported once, at its nearest reach. Each entry has a bit for each of 128 offsets, since a chunk without
+    /// its methods has millions of defects side by side.
+    reported: HashMap<(*const Rule, TypeIndex, u32), u128>,
     pending: Vec<Object<'a>>,
 }
 
@@ -244,8 +245,13 @@ impl<'a> Walk<'a, '_> {
     }
 
     fn report(&mut self, breach: Breach, subject: Subject, object: Object<'a>, message: &dyn Fn() -> String) {
+        let mut is_new = || {
+            let ChunkOffset(offset) = object.offset();
+            let bits = self.reported.entry((breach.rule, object.ty().index(), offset / u128::BITS)).or_default();
+            std::mem::replace(bits, *bits | 1 << (offset % u128::BITS)) != *bits
+        };
         // Events are visited for the same rule only once, and are too many to remember.
-        if object.ty().is_event() || self.reported.insert((breach.rule.name, object.offset(), object.ty().index())) {
+        if object.ty().is_event() || is_new() {
             self.findings.add(self.chunk, breach, subject, object.offset(), message);
         }
     }
