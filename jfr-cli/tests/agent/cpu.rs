@@ -29,7 +29,7 @@ fn shares_lines_and_inlined_frames_are_right() {
     let line_of = |code: &str| source.lines().position(|line| line.contains(code)).map(|index| index as u32 + 1);
     for jdk in [&jdk::all()[0], jdk::newest()] {
         let recording = Jvm::new(jdk).record("cpu=1ms", "CpuSplit 2.5");
-        // The program times only this, and not its printing, which on a busy machine is a good part of the whole.
+        // The program times only this, and not its printing.
         let total = weight(recording.under("CpuSplit.burn"));
         assert_near(total, recording.figure("cpu_ms"), 0.1);
         for method in ["sixty", "thirty", "ten"] {
