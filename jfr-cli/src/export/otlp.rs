@@ -1,6 +1,6 @@
 //! OpenTelemetry profiles (`v1development`). The message has the bytes of an `ExportProfilesServiceRequest`.
 
-use std::io::{self, BufWriter, Write};
+use std::io::{self, Write};
 
 use foldhash::fast::RandomState;
 use indexmap::{IndexMap, IndexSet};
@@ -147,9 +147,7 @@ pub fn write(out: &mut dyn Write, profiles: &Profiles, profile: &Profile) -> io:
     // The stacks are the dictionary's last field.
     let pieces = std::iter::once(&dictionary[..]).chain(stacks.iter().copied());
     push_number(&mut start, DICTIONARY, pieces.clone().map(|piece| piece.len() as u64).sum());
-    let mut out = BufWriter::with_capacity(256 << 10, out);
-    std::iter::once(&start[..]).chain(pieces).try_for_each(|piece| out.write_all(piece))?;
-    out.flush()
+    std::iter::once(&start[..]).chain(pieces).try_for_each(|piece| out.write_all(piece))
 }
 
 fn attribute(key: &str, value: Attribute<'_>, strings: &mut Strings) -> otlp::KeyValueAndUnit {
